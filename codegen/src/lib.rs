@@ -1,0 +1,3 @@
+//! The target-independent half of Thenar.
+
+pub mod entity;

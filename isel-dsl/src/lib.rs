@@ -1,0 +1,1 @@
+//! Compiles `.isle` pattern files to Rust.

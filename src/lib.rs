@@ -1,0 +1,1 @@
+//! Thenar: an instruction selector and back end for 32-bit Arm.
