@@ -1,0 +1,107 @@
+//! Attributes of functions, calls and parameters. Those that cannot matter to a back end are read and forgotten.
+
+use std::borrow::Cow;
+
+use super::{Align, Type, flag_set, keywords};
+use crate::entity;
+
+entity!(
+    /// An index in [`Module::attribute_sets`](super::Module::attribute_sets). The default is the empty set.
+    AttributeSetId, "#"
+);
+
+flag_set!(
+    /// The attributes without a value that a function or a call can have.
+    FunctionFlags(u32) {
+        COLD = 0 "cold",
+        HOT = 1 "hot",
+        MINSIZE = 2 "minsize",
+        OPTSIZE = 3 "optsize",
+        OPTNONE = 4 "optnone",
+        NAKED = 5 "naked",
+        NORETURN = 6 "noreturn",
+        NOUNWIND = 7 "nounwind",
+        RETURNS_TWICE = 8 "returns_twice",
+        UWTABLE = 9 "uwtable",
+        SSP = 10 "ssp",
+        SSP_STRONG = 11 "sspstrong",
+        SSP_REQ = 12 "sspreq",
+        NOBUILTIN = 13 "nobuiltin",
+        BUILTIN = 14 "builtin",
+        NOIMPLICITFLOAT = 15 "noimplicitfloat",
+        NOINLINE = 16 "noinline",
+        NOMERGE = 17 "nomerge",
+        NODUPLICATE = 18 "noduplicate",
+        NOOUTLINE = 19 "nooutline",
+        NORECURSE = 20 "norecurse",
+        NONLAZYBIND = 21 "nonlazybind",
+        STRICTFP = 22 "strictfp",
+        SAFESTACK = 23 "safestack",
+        SHADOWCALLSTACK = 24 "shadowcallstack",
+        SPECULATIVE_LOAD_HARDENING = 25 "speculative_load_hardening",
+        WILLRETURN = 26 "willreturn",
+        READNONE = 27 "readnone",
+        READONLY = 28 "readonly",
+    }
+);
+
+/// The attributes of a function or a call. `memory(none)` reads as `readnone`, and `memory(read)` as `readonly`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct AttributeSet<'src> {
+    pub flags: FunctionFlags,
+    /// `alignstack`.
+    pub stack_align: Option<Align>,
+    /// `"key"="value"` pairs; a key alone has an empty value.
+    pub strings: Vec<(Cow<'src, str>, Cow<'src, str>)>,
+}
+
+impl AttributeSet<'_> {
+    /// The value of the string attribute `key`.
+    pub fn get(&self, key: &str) -> Option<&str> {
+        self.strings.iter().rfind(|(name, _)| name == key).map(|(_, value)| &**value)
+    }
+}
+
+flag_set!(
+    /// The flags of a parameter, an argument or a result.
+    ParamFlags(u16) {
+        ZEROEXT = 0 "zeroext",
+        SIGNEXT = 1 "signext",
+        BYVAL = 2 "byval",
+        SRET = 3 "sret",
+        RETURNED = 4 "returned",
+        ELEMENTTYPE = 5 "elementtype",
+        INREG = 6 "inreg",
+        NEST = 7 "nest",
+        NOALIAS = 8 "noalias",
+    }
+);
+
+/// The attributes of a parameter, an argument or a result.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct ParamAttributes {
+    pub flags: ParamFlags,
+    pub align: Option<Align>,
+    /// `alignstack`.
+    pub stack_align: Option<Align>,
+    /// The type in `byval`, `sret` or `elementtype`.
+    pub pointee: Option<Type>,
+}
+
+keywords!(
+    /// A calling convention.
+    #[derive(Default)]
+    CallingConvention {
+        #[default]
+        C = "ccc",
+        Fast = "fastcc",
+        Cold = "coldcc",
+        Tail = "tailcc",
+        PreserveMost = "preserve_mostcc",
+        PreserveAll = "preserve_allcc",
+        AnyReg = "anyregcc",
+        Apcs = "arm_apcscc",
+        Aapcs = "arm_aapcscc",
+        AapcsVfp = "arm_aapcs_vfpcc",
+    }
+);
