@@ -1,6 +1,11 @@
 //! The target-independent half of Thenar.
 
+pub mod cfg;
 pub mod entity;
 pub mod error;
 pub mod ir;
+pub mod lir;
+pub mod mir;
 pub mod reader;
+pub mod select;
+pub mod tables;

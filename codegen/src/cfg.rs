@@ -1,0 +1,271 @@
+//! The shape of a control-flow graph: predecessors, order, dominators and loops.
+//!
+//! Block 0 is the entry. Blocks that it does not reach are in no order, no loop and no list of predecessors. Nothing
+//! here recurses.
+
+use crate::entity::{Entity, Table};
+
+const UNREACHED: u32 = u32::MAX;
+
+/// Lists of items for dense keys, in one allocation.
+#[derive(Clone, Debug)]
+pub struct Groups<T> {
+    starts: Vec<u32>,
+    items: Vec<T>,
+}
+
+impl<T: Copy> Groups<T> {
+    /// Groups `pairs` by their keys, which are below `keys`, keeping their order.
+    pub fn new(keys: usize, pairs: &[(u32, T)]) -> Self {
+        let mut starts = vec![0u32; keys + 2];
+        for &(key, _) in pairs {
+            starts[key as usize + 2] += 1;
+        }
+        for key in 2..starts.len() {
+            starts[key] += starts[key - 1];
+        }
+        let mut items: Vec<T> = pairs.iter().map(|pair| pair.1).collect();
+        for &(key, item) in pairs {
+            let next = &mut starts[key as usize + 1];
+            items[*next as usize] = item;
+            *next += 1;
+        }
+        Groups { starts, items }
+    }
+
+    /// The items of `key`.
+    #[inline]
+    pub fn of(&self, key: usize) -> &[T] {
+        &self.items[self.starts[key] as usize..self.starts[key + 1] as usize]
+    }
+}
+
+/// A graph's predecessors, order and dominator tree.
+#[derive(Clone, Debug)]
+pub struct Cfg<B> {
+    order: Vec<B>,
+    ranks: Vec<u32>,
+    predecessors: Groups<B>,
+    /// By rank: the immediate dominator's rank, and the block's interval in a pre-order walk of the tree.
+    parents: Vec<u32>,
+    intervals: Vec<(u32, u32)>,
+}
+
+impl<B: Entity> Cfg<B> {
+    /// Analyses the graph of `count` blocks, at least one.
+    pub fn new<I: Iterator<Item = B>>(count: usize, successors: impl Fn(B) -> I) -> Self {
+        let mut ranks = vec![UNREACHED; count];
+        let (mut order, mut edges) = (Vec::with_capacity(count), Vec::with_capacity(count * 2));
+        // The last successor is visited first, so that the first one comes first in the order.
+        let mut stack = vec![(B::new(0), false)];
+        while let Some((block, finished)) = stack.pop() {
+            if finished {
+                order.push(block);
+            } else if std::mem::replace(&mut ranks[block.index()], 0) == UNREACHED {
+                stack.push((block, true));
+                for next in successors(block) {
+                    edges.push((next.index() as u32, block));
+                    if ranks[next.index()] == UNREACHED {
+                        stack.push((next, false));
+                    }
+                }
+            }
+        }
+        order.reverse();
+        for (rank, block) in order.iter().enumerate() {
+            ranks[block.index()] = rank as u32;
+        }
+        let predecessors = Groups::new(count, &edges);
+        let mut cfg = Cfg { order, ranks, predecessors, parents: Vec::new(), intervals: Vec::new() };
+        cfg.find_dominators();
+        cfg
+    }
+
+    /// The iteration of Cooper, Harvey and Kennedy. A walk up the tree stops where an earlier one for the same block
+    /// passed, so a join of many predecessors costs no more than the tree's size.
+    fn find_dominators(&mut self) {
+        let count = self.order.len();
+        let (mut parents, mut passed) = (vec![UNREACHED; count], vec![0u32; count]);
+        parents[0] = 0;
+        let (mut changed, mut walk) = (true, 0);
+        while std::mem::take(&mut changed) {
+            for rank in 1..count {
+                let mut common = UNREACHED;
+                walk += 1;
+                for predecessor in self.predecessors(self.order[rank]) {
+                    let mut other = self.ranks[predecessor.index()];
+                    if parents[other as usize] == UNREACHED {
+                        continue;
+                    }
+                    if common == UNREACHED {
+                        common = other;
+                    }
+                    while other != common && passed[other as usize] != walk {
+                        let lower = if other > common { &mut other } else { &mut common };
+                        passed[*lower as usize] = walk;
+                        *lower = parents[*lower as usize];
+                    }
+                }
+                changed |= std::mem::replace(&mut parents[rank], common) != common;
+            }
+        }
+        let mut sizes = vec![1u32; count];
+        for rank in (1..count).rev() {
+            sizes[parents[rank] as usize] += sizes[rank];
+        }
+        let mut next_child = passed;
+        self.intervals = vec![(0, count as u32); count];
+        next_child[0] = 1;
+        for rank in 1..count {
+            let start = next_child[parents[rank] as usize];
+            next_child[parents[rank] as usize] += sizes[rank];
+            next_child[rank] = start + 1;
+            self.intervals[rank] = (start, start + sizes[rank]);
+        }
+        self.parents = parents;
+    }
+
+    /// The reachable blocks in reverse post-order.
+    #[inline]
+    pub fn order(&self) -> &[B] {
+        &self.order
+    }
+
+    /// The position of a reachable block in [`Cfg::order`].
+    #[inline]
+    pub fn rank(&self, block: B) -> u32 {
+        self.ranks[block.index()]
+    }
+
+    /// Whether the entry reaches `block`.
+    #[inline]
+    pub fn is_reachable(&self, block: B) -> bool {
+        self.rank(block) != UNREACHED
+    }
+
+    /// The source of each edge to `block`.
+    #[inline]
+    pub fn predecessors(&self, block: B) -> &[B] {
+        self.predecessors.of(block.index())
+    }
+
+    /// The immediate dominator of a reachable block; of the entry, the entry.
+    #[inline]
+    pub fn dominator(&self, block: B) -> B {
+        self.order[self.parents[self.rank(block) as usize] as usize]
+    }
+
+    /// Whether every path to `lower` passes `upper`. Both are reachable, and a block dominates itself.
+    #[inline]
+    pub fn dominates(&self, upper: B, lower: B) -> bool {
+        let (start, end) = self.intervals[self.rank(upper) as usize];
+        (start..end).contains(&self.intervals[self.rank(lower) as usize].0)
+    }
+
+    /// The lowest block that dominates both.
+    pub fn common_dominator(&self, mut a: B, b: B) -> B {
+        while !self.dominates(a, b) {
+            a = self.dominator(a);
+        }
+        a
+    }
+
+    /// The reachable blocks, each directly followed by those that it dominates. Forward edges stay forward.
+    pub fn dominator_order(&self) -> Vec<B> {
+        let mut blocks = self.order.clone();
+        for (&block, &(start, _)) in self.order.iter().zip(&self.intervals) {
+            blocks[start as usize] = block;
+        }
+        blocks
+    }
+}
+
+crate::entity!(
+    /// A natural loop. An inner loop has a lower number than those around it.
+    Loop,
+    "loop"
+);
+
+/// A natural loop.
+#[derive(Clone, Debug)]
+pub struct LoopData<B> {
+    /// The block that dominates the others.
+    pub header: B,
+    /// The loop directly around it.
+    pub parent: Option<Loop>,
+    /// 1 for an outermost loop.
+    pub depth: u32,
+    /// No loop lies inside it.
+    pub innermost: bool,
+}
+
+/// The natural loops of a graph.
+#[derive(Clone, Debug)]
+pub struct Loops<B> {
+    /// Every loop.
+    pub loops: Table<Loop, LoopData<B>>,
+    of_block: Vec<Option<Loop>>,
+}
+
+impl<B: Entity> Loops<B> {
+    /// Finds the loops of `cfg`.
+    pub fn new(cfg: &Cfg<B>) -> Self {
+        let mut loops: Table<Loop, LoopData<B>> = Table::default();
+        let mut of_block = vec![None; cfg.ranks.len()];
+        let mut outermost: Table<Loop, Loop> = Table::default();
+        let mut work = Vec::new();
+        for &header in cfg.order().iter().rev() {
+            work.extend(cfg.predecessors(header).iter().filter(|&&latch| cfg.dominates(header, latch)));
+            if work.is_empty() {
+                continue;
+            }
+            let this = loops.add(LoopData { header, parent: None, depth: 1, innermost: true });
+            outermost.add(this);
+            of_block[header.index()] = Some(this);
+            while let Some(block) = work.pop() {
+                let Some(mut inner) = of_block[B::index(block)] else {
+                    of_block[block.index()] = Some(this);
+                    work.extend(cfg.predecessors(block));
+                    continue;
+                };
+                while outermost[inner] != inner {
+                    inner = std::mem::replace(&mut outermost[inner], this);
+                }
+                if inner != this {
+                    outermost[inner] = this;
+                    loops[inner].parent = Some(this);
+                    loops[this].innermost = false;
+                    work.extend(cfg.predecessors(loops[inner].header));
+                }
+            }
+        }
+        for this in loops.keys().rev() {
+            loops[this].depth = loops[this].parent.map_or(1, |parent| loops[parent].depth + 1);
+        }
+        Loops { loops, of_block }
+    }
+
+    /// The innermost loop that holds `block`.
+    #[inline]
+    pub fn of(&self, block: B) -> Option<Loop> {
+        self.of_block[block.index()]
+    }
+
+    /// How many loops hold `block`.
+    #[inline]
+    pub fn depth(&self, block: B) -> u32 {
+        self.of(block).map_or(0, |inner| self.loops[inner].depth)
+    }
+
+    /// The loop that `block` is the header of.
+    #[inline]
+    pub fn headed_by(&self, block: B) -> Option<Loop> {
+        self.of(block).filter(|&inner| self.loops[inner].header.index() == block.index())
+    }
+
+    /// Whether `block` lies in `outer` or a loop inside it.
+    pub fn contains(&self, outer: Loop, block: B) -> bool {
+        let mut around = std::iter::successors(self.of(block), |&inner| self.loops[inner].parent);
+        around.find(|&inner| inner >= outer) == Some(outer)
+    }
+}

@@ -1,0 +1,141 @@
+//! A target's tables as one subtarget sees them.
+
+use super::{Form, FormSet, InstInfo, Predicate, Predicates, Properties, Tables, ValueType, members};
+use crate::lir::Op;
+use crate::mir::{Inst, Opcode, Origin, PhysReg, Reg, RegSet, Slot};
+
+/// What code is made good for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Goal {
+    /// Few cycles.
+    Speed,
+    /// Few bytes, where that costs little time: `optsize`.
+    Balance,
+    /// Few bytes: `minsize`.
+    Size,
+}
+
+/// The tables under one set of predicates.
+pub struct Machine {
+    /// The target.
+    pub tables: &'static Tables,
+    /// What holds.
+    pub predicates: Predicates,
+    /// What to optimise for.
+    pub goal: Goal,
+    available: Box<[FormSet]>,
+    selectable: Box<[FormSet]>,
+}
+
+impl Machine {
+    /// The machine with these features and settings. No value is ever given a register of `reserved`.
+    pub fn new(tables: &'static Tables, mut predicates: Predicates, goal: Goal, reserved: RegSet) -> Machine {
+        (tables.derive)(&mut predicates);
+        let forms = |wanted: &dyn Fn(&Form) -> bool| -> Box<[FormSet]> {
+            let holds = |form: &Form| predicates.has(form.requires) && wanted(form);
+            let mask = |info: &InstInfo| info.forms.iter().rfold(0, |mask, form| mask << 1 | holds(form) as FormSet);
+            tables.instructions.iter().map(mask).collect()
+        };
+        let selectable = forms(&|form| form.registers.iter().all(|&set| set.is_empty() || !reserved.contains(set)));
+        Machine { tables, predicates, goal, available: forms(&|_| true), selectable }
+    }
+
+    /// Whether `predicate` holds.
+    #[inline]
+    pub fn has(&self, predicate: Predicate) -> bool {
+        self.predicates.has(predicate)
+    }
+
+    /// Whether the node exists here.
+    #[inline]
+    pub fn is_legal(&self, op: Op) -> bool {
+        self.tables.node(op).legal.is_some_and(|predicate| self.has(predicate))
+    }
+
+    /// The record of an instruction.
+    #[inline]
+    pub fn info(&self, opcode: Opcode) -> &'static InstInfo {
+        self.tables.info(opcode)
+    }
+
+    /// The forms that exist here.
+    #[inline]
+    pub fn available(&self, opcode: Opcode) -> FormSet {
+        self.available[opcode.0 as usize]
+    }
+
+    /// The forms that exist here and need no reserved register.
+    #[inline]
+    pub fn selectable(&self, opcode: Opcode) -> FormSet {
+        self.selectable[opcode.0 as usize]
+    }
+
+    /// The units of a register operand; none unless it is physical.
+    #[inline]
+    pub fn units(&self, reg: Reg) -> RegSet {
+        reg.physical().map_or(RegSet::EMPTY, |register| self.tables.register(register).units)
+    }
+
+    /// The forms that can encode an allocated instruction, labels and literals aside. With `keep_flags`, only those
+    /// that leave the flags alone.
+    pub fn fitting_forms(&self, inst: &Inst, keep_flags: bool) -> FormSet {
+        let info = self.info(inst.opcode);
+        let candidates = self.available(inst.opcode) & (self.tables.fits)(inst.opcode, &inst.ops, None);
+        let fits = |form: &Form| {
+            let ruled_out = if inst.is_conditional() { form.unconditional } else { keep_flags && form.clobbers_flags };
+            !ruled_out
+                && form.tie.is_none_or(|(def, tied)| inst.ops[def as usize] == inst.ops[tied as usize])
+                && members(info.uses | info.defs).all(|at| form.registers[at].contains(self.units(inst.reg(at))))
+        };
+        members(candidates).filter(|&index| fits(&info.forms[index])).fold(0, |mask, index| mask | 1 << index)
+    }
+
+    /// An allocated instruction in its first smallest form, with operands exchanged if that is smaller.
+    pub fn in_best_form(&self, inst: &Inst, keep_flags: bool) -> Option<Inst> {
+        let info = self.info(inst.opcode);
+        let bytes = |inst: &Inst| info.forms[inst.form as usize].bytes;
+        let best = |inst: Inst| {
+            members(self.fitting_forms(&inst, keep_flags))
+                .map(|form| Inst { form: form as u8, ..inst })
+                .min_by_key(bytes)
+        };
+        let exchanged = info.commutes.and_then(|(a, b)| {
+            let mut inst = *inst;
+            inst.ops.swap(a as usize, b as usize);
+            best(inst)
+        });
+        best(*inst).into_iter().chain(exchanged).min_by_key(bytes)
+    }
+
+    /// Whether the instruction does nothing but write its outputs, and perhaps the flags.
+    #[inline]
+    pub fn is_removable(&self, inst: &Inst) -> bool {
+        const KEPT: Properties = Properties::STORE
+            .with(Properties::EFFECT)
+            .with(Properties::CALL)
+            .with(Properties::BRANCH)
+            .with(Properties::RETURNS);
+        !self.info(inst.opcode).is(KEPT) && !inst.access.volatile
+    }
+}
+
+/// What the register allocator needs from a target beside its tables.
+pub trait Registers {
+    /// The registers that a value of this type may have in this function, the most wanted first.
+    fn allocation_order(&self, ty: ValueType) -> &[PhysReg];
+
+    /// The registers that a function must preserve for its caller.
+    fn callee_saved(&self) -> RegSet;
+
+    /// The bytes that the prologue and epilogue grow by if `register` is used beside `used`.
+    fn bytes_to_save(&self, register: PhysReg, used: RegSet) -> u32;
+
+    /// Copies a register to another of its bank, leaving the flags alone.
+    fn copy(&self, to: PhysReg, from: PhysReg, origin: Origin) -> Inst;
+
+    /// Stores a register in a slot, leaving the flags alone.
+    fn spill(&self, to: Slot, from: PhysReg, origin: Origin) -> Inst;
+
+    /// Loads a register from a slot, leaving the flags alone.
+    fn reload(&self, to: PhysReg, from: Slot, origin: Origin) -> Inst;
+}
