@@ -5,6 +5,7 @@ pub mod entity;
 pub mod error;
 pub mod ir;
 pub mod lir;
+pub mod liveness;
 pub mod mir;
 pub mod reader;
 pub mod select;

@@ -5,6 +5,7 @@
 //! no predecessor.
 
 mod inst;
+mod print;
 mod register;
 mod resources;
 mod site;
@@ -15,6 +16,7 @@ use crate::entity;
 use crate::entity::Table;
 use crate::tables::ValueType;
 pub use inst::*;
+pub use print::WriteReference;
 pub use register::*;
 pub use resources::*;
 pub use site::*;
