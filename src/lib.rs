@@ -1,1 +1,3 @@
 //! Thenar: an instruction selector and back end for 32-bit Arm.
+
+pub mod options;

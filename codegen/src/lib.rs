@@ -7,6 +7,7 @@ pub mod ir;
 pub mod lir;
 pub mod liveness;
 pub mod mir;
+pub mod object;
 pub mod reader;
 pub mod select;
 pub mod tables;

@@ -1,0 +1,140 @@
+//! What the caller can ask for: llc's flags, with llc's defaults.
+
+use thenar_codegen::ir::AttributeSet;
+
+/// `-O`. Optimising for size is asked for by each function's attributes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum OptLevel {
+    /// The least work.
+    O0,
+    /// The same as `O2`.
+    O1,
+    /// Every pass.
+    #[default]
+    O2,
+    /// The same as `O2`.
+    O3,
+}
+
+/// `-float-abi`: where floating-point arguments and results travel.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum FloatAbi {
+    /// As the triple says.
+    #[default]
+    Default,
+    /// In core registers. The code may still use the floating-point unit.
+    Soft,
+    /// In floating-point registers.
+    Hard,
+}
+
+/// `-relocation-model`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum RelocationModel {
+    /// Absolute addresses.
+    #[default]
+    Static,
+    /// Position-independent, with a global offset table.
+    Pic,
+    /// Code and read-only data are addressed from the pc.
+    Ropi,
+    /// Writable data is addressed from r9.
+    Rwpi,
+    /// Both `Ropi` and `Rwpi`.
+    RopiRwpi,
+}
+
+/// `-filetype`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum FileType {
+    /// Assembly text.
+    #[default]
+    Assembly,
+    /// A relocatable ELF object.
+    Object,
+}
+
+/// `-frame-pointer`: which functions keep one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum FramePointer {
+    /// Only those that need it.
+    #[default]
+    None,
+    /// Only those that need it, but no other uses its register.
+    Reserved,
+    /// Those that call.
+    NonLeaf,
+    /// Every one.
+    All,
+}
+
+impl FramePointer {
+    /// The value that the flag or the attribute spells `name`.
+    pub fn from_name(name: &str) -> Option<Self> {
+        match name {
+            "none" => Some(Self::None),
+            "reserved" => Some(Self::Reserved),
+            "non-leaf" | "non-leaf-no-reserve" => Some(Self::NonLeaf),
+            "all" => Some(Self::All),
+            _ => None,
+        }
+    }
+}
+
+/// `-meabi`: which names the run-time library has.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Eabi {
+    /// As the triple says.
+    #[default]
+    Default,
+    /// Arm's, such as `__aeabi_memcpy`.
+    Arm,
+    /// GNU's, such as `memcpy`.
+    Gnu,
+}
+
+/// How to compile a module.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// `-O`.
+    pub level: OptLevel,
+    /// `-mtriple`, which overrides the module's.
+    pub triple: Option<String>,
+    /// `-mcpu`, for functions without a `target-cpu`.
+    pub cpu: Option<String>,
+    /// `-mattr`: a list with commas, applied after each function's `target-features`.
+    pub features: String,
+    /// `-float-abi`.
+    pub float_abi: FloatAbi,
+    /// `-relocation-model`.
+    pub relocation_model: RelocationModel,
+    /// `-filetype`.
+    pub file_type: FileType,
+    /// `-function-sections`.
+    pub function_sections: bool,
+    /// `-data-sections`.
+    pub data_sections: bool,
+    /// `-frame-pointer`. See [`Options::frame_pointer_of`].
+    pub frame_pointer: FramePointer,
+    /// `-meabi`.
+    pub eabi: Eabi,
+    /// `-arm-enable-scalar-dsp`: selection may bring in instructions that overwrite the GE flags.
+    pub scalar_dsp: bool,
+    /// `-verify-machineinstrs`: check each register allocation.
+    pub verify: bool,
+    /// `-print-after-all`: keep each function's text after each pass.
+    pub print_after_all: bool,
+    /// `-time-passes`: measure each pass.
+    pub time_passes: bool,
+    /// `-threads`: the most threads to use, or `None` for one on each core.
+    pub threads: Option<std::num::NonZeroUsize>,
+    /// `-extract=random:SEED`: choose among equal alternatives by this seed and not by cost, to test rare rules.
+    pub random_extraction: Option<u64>,
+}
+
+impl Options {
+    /// The frame-pointer rule of a function with these attributes, which come before the flag.
+    pub fn frame_pointer_of(&self, attributes: &AttributeSet<'_>) -> FramePointer {
+        attributes.get("frame-pointer").and_then(FramePointer::from_name).unwrap_or(self.frame_pointer)
+    }
+}

@@ -1,0 +1,232 @@
+//! Subtargets: the core, features and goal under which a function is compiled.
+//!
+//! A subtarget never changes. It is found by everything that can make two differ, so neither the order of functions nor
+//! a pass over the whole module can see a stale one.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use thenar_codegen::error::{Error, Result};
+use thenar_codegen::ir::{AttributeSet, FunctionFlags, Module};
+use thenar_codegen::tables::{Core, Goal, Machine, Predicate, Predicates};
+
+use crate::generated::{TABLES, predicate, reg};
+use crate::options::{Eabi, FloatAbi, Options, RelocationModel};
+use crate::triple::Triple;
+
+/// What a function is compiled for.
+pub struct Subtarget {
+    /// The tables under its predicates.
+    pub machine: Machine,
+    /// The triple.
+    pub triple: Triple,
+    /// The core, or the architecture where no core is named.
+    pub core: &'static Core,
+    /// The default calling convention passes floats in floating-point registers.
+    pub hard_float: bool,
+    /// The library has GNU's names (`memcpy`) in place of Arm's (`__aeabi_memcpy`).
+    pub gnu_eabi: bool,
+}
+
+/// Everything about a function that can change its subtarget.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct SubtargetKey<'a> {
+    /// `target-cpu`.
+    pub cpu: Option<&'a str>,
+    /// `target-features`.
+    pub features: &'a str,
+    /// `use-soft-float`.
+    pub soft_float: bool,
+    /// `optsize`.
+    pub optsize: bool,
+    /// `minsize`.
+    pub minsize: bool,
+}
+
+impl<'a> SubtargetKey<'a> {
+    /// The key of a function with these attributes.
+    pub fn of(attributes: &'a AttributeSet<'_>) -> Self {
+        SubtargetKey {
+            cpu: attributes.get("target-cpu"),
+            features: attributes.get("target-features").unwrap_or_default(),
+            soft_float: attributes.get("use-soft-float") == Some("true"),
+            optsize: attributes.flags.contains(FunctionFlags::OPTSIZE),
+            minsize: attributes.flags.contains(FunctionFlags::MINSIZE),
+        }
+    }
+}
+
+/// Features whose promise the generated code would break.
+const REFUSED_FEATURES: [Predicate; 4] =
+    [predicate::HardenReturns, predicate::HardenCalls, predicate::AAPCSFrameChain, predicate::BigEndianInstructions];
+
+impl Subtarget {
+    /// The subtarget of a function with this key. The default key gives the one that the options alone describe.
+    pub fn new(triple: Triple, key: SubtargetKey<'_>, options: &Options) -> Result<Subtarget> {
+        let core = match key.cpu.or(options.cpu.as_deref()).filter(|name| !matches!(*name, "" | "generic")) {
+            Some(name) => find_core(name)?,
+            None => triple.architecture.ok_or_else(|| {
+                Error::new("the triple names no architecture, which means one older than v6-M; name a core with -mcpu")
+            })?,
+        };
+        let mut predicates = Predicates::default();
+        turn_on(&mut predicates, core.features);
+        predicates.set(predicate::IsThumb, triple.thumb || predicates.has(predicate::NoARM));
+        predicates.set(predicate::SoftFloat, key.soft_float);
+        for item in key.features.split(',').chain(options.features.split(',')).filter(|item| !item.is_empty()) {
+            apply_feature(&mut predicates, item)?;
+        }
+        check_features(&predicates, core)?;
+
+        let model = options.relocation_model;
+        let rwpi = matches!(model, RelocationModel::Rwpi | RelocationModel::RopiRwpi);
+        predicates.set(predicate::IsPIC, model == RelocationModel::Pic);
+        predicates.set(predicate::IsROPI, matches!(model, RelocationModel::Ropi | RelocationModel::RopiRwpi));
+        predicates.set(predicate::IsRWPI, rwpi);
+        predicates.set(predicate::ReserveR9, rwpi || predicates.has(predicate::ReserveR9));
+        predicates.set(predicate::IsLinux, triple.linux);
+        predicates.set(predicate::OptMinSize, key.minsize);
+        predicates.set(predicate::OptSize, key.optsize || key.minsize);
+        // Without literals, `movt` is the only way to a constant on a core that has it.
+        if predicates.has(predicate::ExecuteOnly) {
+            predicates.set(predicate::NoMovt, false);
+        }
+
+        let goal = match (key.minsize, key.optsize) {
+            (true, _) => Goal::Size,
+            (false, true) => Goal::Balance,
+            (false, false) => Goal::Speed,
+        };
+        let reserved = TABLES.register(reg::sp).units | TABLES.register(reg::pc).units;
+        let machine = Machine::new(&TABLES, predicates, goal, reserved);
+        let hard_float = wants_hard_float(triple, options) && machine.has(predicate::HasFPRegs);
+        let gnu_eabi = options.eabi == Eabi::Gnu || options.eabi == Eabi::Default && triple.gnu;
+        Ok(Subtarget { machine, triple, core, hard_float, gnu_eabi })
+    }
+
+    /// Whether `predicate` holds.
+    #[inline]
+    pub fn has(&self, predicate: Predicate) -> bool {
+        self.machine.has(predicate)
+    }
+
+    /// A number in the record of the core or its architecture, such as `branch_cycles`.
+    pub fn field(&self, name: &str) -> Option<u32> {
+        self.core.fields.iter().find(|(field, _)| *field == name).map(|&(_, value)| value)
+    }
+}
+
+/// Whether the triple and options ask for floats in floating-point registers.
+pub(crate) fn wants_hard_float(triple: Triple, options: &Options) -> bool {
+    options.float_abi == FloatAbi::Hard || options.float_abi == FloatAbi::Default && triple.hard_float
+}
+
+fn find_core(name: &str) -> Result<&'static Core> {
+    TABLES.cores.iter().find(|core| core.name == name).ok_or_else(|| {
+        let known: Vec<&str> = TABLES.cores.iter().map(|core| core.name).collect();
+        Error::new(format!("unknown core `{name}`; the cores are {}", known.join(", ")))
+    })
+}
+
+fn turn_on(predicates: &mut Predicates, features: &[Predicate]) {
+    features.iter().for_each(|&feature| predicates.set(feature, true));
+}
+
+/// Applies one `+name` or `-name`. A name without a sign is turned on.
+fn apply_feature(predicates: &mut Predicates, item: &str) -> Result<()> {
+    let (on, name) = item.strip_prefix('-').map_or((true, item.trim_start_matches('+')), |name| (false, name));
+    if let Some(feature) = TABLES.features.iter().find(|feature| feature.name == name) {
+        if on {
+            turn_on(predicates, feature.implies);
+        } else if predicates.has(feature.predicate) {
+            let dependants = TABLES.features.iter().filter(|other| other.implies.contains(&feature.predicate));
+            dependants.for_each(|other| predicates.set(other.predicate, false));
+        }
+        predicates.set(feature.predicate, on);
+    } else if let Some(architecture) = TABLES.architectures.iter().find(|architecture| architecture.name == name) {
+        if on {
+            turn_on(predicates, architecture.features);
+        }
+    } else {
+        return Err(Error::new(format!("unknown feature `{name}`")));
+    }
+    Ok(())
+}
+
+fn check_features(predicates: &Predicates, core: &Core) -> Result<()> {
+    let has = |predicate| predicates.has(predicate);
+    let refused = |feature: &&thenar_codegen::tables::Feature| REFUSED_FEATURES.contains(&feature.predicate);
+    if let Some(feature) = TABLES.features.iter().filter(refused).find(|feature| has(feature.predicate)) {
+        return Err(Error::new(format!("the feature `{}` is not supported", feature.name)));
+    }
+    if !has(predicate::HasV7) && !(has(predicate::HasV6M) && has(predicate::IsMClass)) {
+        return Err(Error::new("the features describe an architecture older than v6-M"));
+    }
+    if has(predicate::NoARM) && !has(predicate::IsThumb) {
+        return Err(Error::new(format!("`{}` has no A32 instruction set", core.name)));
+    }
+    Ok(())
+}
+
+/// String attributes and module flags that ask for a protection which Thenar does not give.
+const PROTECTIONS: [&str; 7] = [
+    "branch-target-enforcement",
+    "sign-return-address",
+    "branch-protection-pauth-lr",
+    "zero-call-used-regs",
+    "probe-stack",
+    "split-stack",
+    "kcfi",
+];
+
+/// Attributes without a value that do the same.
+const PROTECTION_FLAGS: [(FunctionFlags, &str); 3] = [
+    (FunctionFlags::SAFESTACK, "safestack"),
+    (FunctionFlags::SHADOWCALLSTACK, "shadowcallstack"),
+    (FunctionFlags::SPECULATIVE_LOAD_HARDENING, "speculative_load_hardening"),
+];
+
+fn missing_protection(name: &str) -> Error {
+    Error::new(format!("`{name}` asks for a protection that is not supported"))
+}
+
+/// The subtargets of one module, each made once.
+pub struct Subtargets<'a> {
+    triple: Triple,
+    options: &'a Options,
+    known: FxHashMap<SubtargetKey<'a>, Arc<Subtarget>>,
+}
+
+impl<'a> Subtargets<'a> {
+    /// Reads the triple, and refuses a module whose flags ask for a protection.
+    pub fn new(module: &Module<'_>, options: &'a Options) -> Result<Self> {
+        let triple = options.triple.as_deref().or(module.triple.as_deref()).filter(|triple| !triple.is_empty());
+        let triple = triple.ok_or_else(|| Error::new("the module has no target triple; give one with -mtriple"))?;
+        let triple = Triple::parse(triple)?;
+        // Clang marks a module with 2 where only its functions' attributes count.
+        if let Some(name) = PROTECTIONS.into_iter().find(|name| module.int_flag(name) == Some(1)) {
+            return Err(missing_protection(name));
+        }
+        Ok(Subtargets { triple, options, known: FxHashMap::default() })
+    }
+
+    /// The subtarget with this key.
+    pub fn get(&mut self, key: SubtargetKey<'a>) -> Result<Arc<Subtarget>> {
+        if let Some(known) = self.known.get(&key) {
+            return Ok(known.clone());
+        }
+        let subtarget = Arc::new(Subtarget::new(self.triple, key, self.options)?);
+        self.known.insert(key, subtarget.clone());
+        Ok(subtarget)
+    }
+
+    /// The subtarget of a function with these attributes, unless they ask for a protection.
+    pub fn of_function(&mut self, attributes: &'a AttributeSet<'_>) -> Result<Arc<Subtarget>> {
+        let asked = |name: &&str| attributes.get(name).is_some_and(|value| !matches!(value, "none" | "false" | "skip"));
+        let flagged = PROTECTION_FLAGS.into_iter().find(|&(flag, _)| attributes.flags.contains(flag));
+        match PROTECTIONS.into_iter().find(asked).or(flagged.map(|(_, name)| name)) {
+            Some(name) => Err(missing_protection(name)),
+            None => self.get(SubtargetKey::of(attributes)),
+        }
+    }
+}
