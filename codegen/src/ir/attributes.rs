@@ -56,6 +56,13 @@ pub struct AttributeSet<'src> {
 }
 
 impl AttributeSet<'_> {
+    /// Adds the attributes of `other`, which win over those already here.
+    pub fn extend(&mut self, other: &Self) {
+        self.flags |= other.flags;
+        self.stack_align = other.stack_align.or(self.stack_align);
+        self.strings.extend_from_slice(&other.strings);
+    }
+
     /// The value of the string attribute `key`.
     pub fn get(&self, key: &str) -> Option<&str> {
         self.strings.iter().rfind(|(name, _)| name == key).map(|(_, value)| &**value)
@@ -86,6 +93,17 @@ pub struct ParamAttributes {
     pub stack_align: Option<Align>,
     /// The type in `byval`, `sret` or `elementtype`.
     pub pointee: Option<Type>,
+}
+
+impl ParamAttributes {
+    /// Fills in from `declared` what is not set here.
+    #[inline]
+    pub fn inherit(&mut self, declared: &Self) {
+        self.flags |= declared.flags;
+        self.align = self.align.or(declared.align);
+        self.stack_align = self.stack_align.or(declared.stack_align);
+        self.pointee = self.pointee.or(declared.pointee);
+    }
 }
 
 keywords!(

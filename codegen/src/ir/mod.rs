@@ -12,6 +12,7 @@ mod metadata;
 mod module;
 mod operand;
 mod types;
+mod verify;
 
 pub use attributes::*;
 pub use body::*;
@@ -22,6 +23,7 @@ pub use metadata::*;
 pub use module::*;
 pub use operand::*;
 pub use types::*;
+pub use verify::*;
 
 /// Declares an enum whose variants each have one spelling in LLVM text.
 macro_rules! keywords {

@@ -6,12 +6,12 @@ use rustc_hash::FxHashMap;
 
 use super::{
     Align, AttributeSet, AttributeSetId, Body, CallingConvention, Data, Intrinsic, MetadataId, MetadataValue,
-    ParamAttributes, Span, Type, Types, keywords,
+    ParamAttributes, Span, Type, Types, keywords, verify,
 };
 use crate::entity;
 use crate::entity::Table;
 use crate::error::{Error, Result, SourcePos};
-use crate::reader::Source;
+use crate::reader::{Parser, Source};
 
 entity!(
     /// An index in [`Module::globals`].
@@ -69,7 +69,11 @@ impl<'src> Module<'src> {
     pub fn body(&self, global: GlobalId) -> Result<Cow<'_, Body>> {
         match self.globals[global].function().and_then(|function| function.body.as_ref()) {
             Some(BodySource::Ready(body)) => Ok(Cow::Borrowed(body)),
-            _ => Err(Error::new(format!("`@{}` has no body", self.globals[global].name))),
+            Some(&BodySource::Text { params, blocks }) => Parser::new(self, params)
+                .function_body(global, blocks)
+                .and_then(|body| verify(self, global, &body).map(|()| Cow::Owned(body)))
+                .map_err(|error| self.locate(error)),
+            None => Err(Error::new(format!("`@{}` has no body", self.globals[global].name))),
         }
     }
 

@@ -181,6 +181,9 @@ impl Types {
     /// How deep types may nest. It bounds every recursion over a type.
     pub const MAX_DEPTH: u32 = 200;
 
+    /// The most lanes of a vector. It bounds what a short `splat` can expand to.
+    pub const MAX_LANES: u32 = 1 << 16;
+
     pub fn new(layout: DataLayout) -> Self {
         Self { layout, ..Self::default() }
     }
@@ -213,8 +216,10 @@ impl Types {
         let (end, align) = match compound {
             Compound::Array { element, len } => (u64::from(self.size(element)) * u64::from(len), self.align(element)),
             Compound::Vector { element, len } => {
-                let bits = element.bits().checked_mul(len).filter(|&bits| bits > 0);
-                let bits = bits.ok_or_else(|| Error::new("a vector needs at least one scalar, and under 2^32 bits"))?;
+                let bits = element.bits().checked_mul(len).filter(|&bits| bits > 0 && len <= Self::MAX_LANES);
+                let bits = bits.ok_or_else(|| {
+                    Error::new(format!("a vector holds from 1 to {} scalars, in under 2^32 bits", Self::MAX_LANES))
+                })?;
                 (bits.div_ceil(8).into(), exact_or_natural(&self.layout.vectors, bits))
             }
             Compound::Struct { packed, .. } => {
@@ -329,6 +334,12 @@ impl Types {
         let mut name = String::new();
         self.spell(ty, &mut name);
         name
+    }
+
+    /// The error for a type that is not the one its place asks for.
+    #[cold]
+    pub fn mismatch(&self, expected: Type, found: Type) -> Error {
+        Error::new(format!("expected type `{}`, found `{}`", self.name(expected), self.name(found)))
     }
 
     fn spell(&self, ty: Type, out: &mut String) {
