@@ -4,6 +4,9 @@ use super::Parser;
 use crate::error::{Error, Result, SourcePos};
 use crate::ir::{self, BinaryOp, CastOp, Compound, Constant, GlobalId, InstFlags, Operand, Type, Value};
 
+/// Each such index of a constant `getelementptr` deepens the expression without nesting its text.
+const MOST_SYMBOLIC_INDICES: usize = 4;
+
 /// A `getelementptr` whose terms have gone to the operand pool.
 pub(super) struct Gep {
     pub ty: Type,
@@ -67,6 +70,8 @@ impl Parser<'_, '_> {
                 self.pooled(Type::PTR, Constant::BlockAddress(*id))
             }
             "getelementptr" => self.constant_gep(start.pos())?,
+            "icmp" => self.constant_comparison(start.pos())?,
+            "select" => self.constant_selection(start.pos())?,
             word => {
                 if let Some(op) = cast_op(word) {
                     self.constant_cast(op, start.pos())?
@@ -80,7 +85,7 @@ impl Parser<'_, '_> {
         if constant.ty == ty { Ok(constant) } else { Err(self.mismatch(start.pos(), ty, constant.ty)) }
     }
 
-    fn pooled(&mut self, ty: Type, constant: Constant) -> Operand {
+    pub(super) fn pooled(&mut self, ty: Type, constant: Constant) -> Operand {
         Operand { ty, value: Value::Constant(self.body.constants.add(constant)) }
     }
 
@@ -147,28 +152,42 @@ impl Parser<'_, '_> {
             Ok((from, parser.ty()?))
         })?;
         ir::verify_cast(&self.module.types, op, from.ty, ty).map_err(|error| error.or_at(pos))?;
+        Ok(self.fold_cast(op, from, ty))
+    }
+
+    pub(super) fn fold_cast(&mut self, op: CastOp, from: Operand, ty: Type) -> Operand {
         let keeps_bits =
             matches!(op, CastOp::Bitcast | CastOp::PtrToInt | CastOp::IntToPtr | CastOp::Trunc | CastOp::ZExt);
-        Ok(match from.value {
+        match from.value {
             _ if from.ty == ty => from,
             Value::Bits(bits) if keeps_bits && (1..=u64::BITS).contains(&ty.bits()) => Operand::bits(ty, bits),
             Value::Global(..) if keeps_bits && (ty == Type::PTR || ty == Type::I32) => Operand { ty, ..from },
             _ => self.pooled(ty, Constant::Cast(op, from)),
+        }
+    }
+
+    /// Reads `N` typed constants in parentheses.
+    pub(super) fn constant_arguments<const N: usize>(&mut self) -> Result<[Operand; N]> {
+        self.parenthesised(|parser| {
+            let mut arguments = [Operand::zero(Type::VOID); N];
+            for (index, argument) in arguments.iter_mut().enumerate() {
+                if index > 0 {
+                    parser.text.expect(b',')?;
+                }
+                *argument = parser.typed_constant()?;
+            }
+            Ok(arguments)
         })
     }
 
     fn constant_binary(&mut self, op: BinaryOp, pos: SourcePos) -> Result<Operand> {
         self.flags();
-        let (left, right) = self.parenthesised(|parser| {
-            let left = parser.typed_constant()?;
-            parser.text.expect(b',')?;
-            Ok((left, parser.typed_constant()?))
-        })?;
+        let [left, right] = self.constant_arguments()?;
         ir::verify_binary(&self.module.types, op, left.ty, right.ty).map_err(|error| error.or_at(pos))?;
         Ok(self.fold_binary(op, left, right))
     }
 
-    fn fold_binary(&mut self, op: BinaryOp, left: Operand, right: Operand) -> Operand {
+    pub(super) fn fold_binary(&mut self, op: BinaryOp, left: Operand, right: Operand) -> Operand {
         let addend = match op {
             BinaryOp::Add => right.as_unsigned(),
             BinaryOp::Sub => right.as_unsigned().map(u64::wrapping_neg),
@@ -199,6 +218,9 @@ impl Parser<'_, '_> {
         let operands = self.body.operand_pool.split_off(start);
         if gep.ty != Type::PTR || operands[0].ty != Type::PTR {
             return Err(Error::at(pos, "a constant `getelementptr` needs one pointer, and no vector"));
+        }
+        if operands.len() > 1 + 2 * MOST_SYMBOLIC_INDICES {
+            return Err(Error::at(pos, format!("more than {MOST_SYMBOLIC_INDICES} indices are expressions")));
         }
         let mut address = self.fold_binary(BinaryOp::Add, operands[0], Operand::bits(Type::I32, gep.offset as u64));
         for &[mut index, scale] in operands[1..].as_chunks().0 {

@@ -6,6 +6,7 @@
 mod attributes;
 mod body;
 mod call;
+mod condition;
 mod constant;
 mod data;
 mod global;
