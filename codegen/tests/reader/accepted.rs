@@ -64,9 +64,7 @@ fn literals_have_exact_bits() {
 fn instructions_keep_what_a_back_end_needs() {
     let (_, bodies) = read_all(SAMPLE.as_bytes()).unwrap();
     let body = &bodies[0];
-    let [_, phi, gep, load, call, add, _, branch, overflow, ..] = &body.insts.as_slice()[..] else {
-        panic!("{body:?}")
-    };
+    let [_, phi, gep, load, call, add, _, branch, overflow, ..] = body.insts.as_slice() else { panic!("{body:?}") };
     let (counter, next) = (Operand::local(Type::I32, body.result(InstId(1))), body.result(InstId(5)));
     assert_eq!(body.operands(phi)[1].value, Value::Local(next));
     assert_eq!(body.targets(phi), [BlockId(0), BlockId(1)]);
