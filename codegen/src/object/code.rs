@@ -58,7 +58,7 @@ pub struct Attachment {
 /// A compiled function.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct FunctionCode {
-    /// Instructions, pools and tables. They may be left out where there is `text`.
+    /// Instructions, pools and tables. Assembly output needs them too, as their length places what follows.
     pub bytes: Vec<u8>,
     /// The alignment in bytes that the code relies on. The function's own `align` is applied on top.
     pub align: u32,
@@ -74,7 +74,7 @@ pub struct FunctionCode {
     /// [`SymbolName`], and their own labels start with `.L` and hold the function's [`GlobalId`] number. The writer
     /// defines the labels of block addresses.
     pub text: Option<String>,
-    /// What it puts in other sections.
+    /// What it puts in other sections of an object. Assembly output ignores them: `text` has directives for them.
     pub attachments: Vec<Attachment>,
 }
 
@@ -113,6 +113,6 @@ impl fmt::Display for Quoted<'_> {
         if starts_well && name.bytes().all(plain) {
             return write!(f, "{prefix}{name}");
         }
-        write!(f, "\"{prefix}{}\"", name.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"))
+        write!(f, "\"{prefix}{}\"", name.replace('\\', "\\\\").replace('"', "\\\""))
     }
 }

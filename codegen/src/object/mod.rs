@@ -1,5 +1,106 @@
 //! The output file: sections and symbols for a module's globals and compiled functions, as ELF or as assembly.
+//!
+//! [`Object::new`] makes every decision and finds every error. The two writers only spell out the same [`Object`], so
+//! they agree, and can fail only on input and output.
 
+mod assembly;
 mod code;
+mod data;
+mod elf;
+mod place;
+mod section;
+mod symbols;
+
+use std::borrow::Cow;
 
 pub use code::*;
+/// The numbers of the ELF specification.
+pub use object::elf as constants;
+use object::elf::{FileFlags, Machine, RelocationType, SectionFlags, SectionType};
+
+use crate::entity::Table;
+use crate::ir::{ComdatId, GlobalId, Module};
+use section::{Section, SectionId};
+use symbols::Symbols;
+
+/// What a target's supplement to ELF says.
+pub struct Conventions {
+    /// `e_machine`.
+    pub machine: Machine,
+    /// `e_flags`.
+    pub flags: FileFlags,
+    /// The relocations for an address in one, two and four bytes.
+    pub absolute: [RelocationType; 3],
+    /// The relocation for a word that holds an address less its own.
+    pub relative: RelocationType,
+    /// The relocation for an entry of `.init_array`, and what follows its symbol in assembly.
+    pub constructor: (RelocationType, &'static str),
+    /// The flag of a section that cannot be read, and its letter in assembly.
+    pub execute_only: (SectionFlags, char),
+    /// For each instruction set, by [`FunctionCode::thumb`]: its mapping symbol and the lines before a function's label.
+    pub modes: [(&'static str, &'static str); 2],
+    /// The mapping symbol of data among code.
+    pub data_mapping: &'static str,
+    /// The section of build attributes: its name, type and vendor.
+    pub attribute_section: (&'static str, SectionType, &'static str),
+    /// The directive that sets one of them.
+    pub attribute_directive: &'static str,
+}
+
+/// The value of a build attribute.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum AttributeValue {
+    /// A number.
+    Number(u32),
+    /// Plain ASCII.
+    Text(Cow<'static, str>),
+}
+
+/// What holds for one output file.
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    /// Each function gets a section of its own.
+    pub function_sections: bool,
+    /// Each variable gets a section of its own.
+    pub data_sections: bool,
+    /// The loader writes addresses into constants that hold them.
+    pub position_independent: bool,
+    /// The build attributes by tag, in the order of the file.
+    pub attributes: Vec<(u32, AttributeValue)>,
+    /// The first lines of assembly.
+    pub preamble: String,
+}
+
+/// A function of the module with its code.
+#[derive(Clone, Debug)]
+pub struct CompiledFunction {
+    /// Which function it is.
+    pub global: GlobalId,
+    /// Its code.
+    pub code: FunctionCode,
+    /// Its section cannot be read.
+    pub execute_only: bool,
+}
+
+/// A module with a place for everything that it defines.
+pub struct Object<'a> {
+    module: &'a Module<'a>,
+    conventions: &'a Conventions,
+    settings: Settings,
+    functions: Vec<CompiledFunction>,
+    sections: Table<SectionId, Section>,
+    symbols: Symbols<'a>,
+}
+
+impl Object<'_> {
+    /// The name of the source, without its folder.
+    fn file_name(&self) -> Option<&str> {
+        self.module.source_filename.as_deref()?.rsplit('/').next().filter(|name| !name.contains('\0'))
+    }
+
+    /// The symbol that names a group.
+    fn signature(&self, comdat: ComdatId) -> &str {
+        let name = &self.module.comdats[comdat].name;
+        name.strip_prefix('\u{1}').unwrap_or(name)
+    }
+}
