@@ -4,6 +4,7 @@ pub mod cfg;
 pub mod entity;
 pub mod error;
 pub mod ir;
+pub mod layout;
 pub mod lir;
 pub mod liveness;
 pub mod mir;
