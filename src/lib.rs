@@ -1,3 +1,4 @@
 //! Thenar: an instruction selector and back end for 32-bit Arm.
 
+pub mod generated;
 pub mod options;
