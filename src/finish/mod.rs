@@ -1,0 +1,92 @@
+//! The last stages: blocks become one line of instructions in their final forms, and the line becomes bytes and text.
+
+mod encode;
+mod forms;
+mod index_table;
+mod it_blocks;
+mod jump_tables;
+mod print;
+mod relax;
+mod zero_tests;
+
+use thenar_codegen::entity::Entity;
+use thenar_codegen::error::{Error, Result};
+use thenar_codegen::ir::{GlobalId, Module};
+use thenar_codegen::layout::{self, Data, Layout, Line};
+use thenar_codegen::liveness::Liveness;
+use thenar_codegen::mir::{Function, Inst, Origin};
+use thenar_codegen::object::FunctionCode;
+
+use crate::frame::Unwind;
+use crate::generated::{opcode, predicate};
+use crate::subtarget::Subtarget;
+use relax::Relaxer;
+
+/// A function as one line, before it has addresses.
+#[derive(Clone, Debug)]
+pub struct Linear {
+    /// Instructions with their forms, IT instructions, labels and data.
+    pub line: Line,
+    /// Its entry in the unwinder's index, from [`Frame::unwind_entry`](crate::frame::Frame::unwind_entry).
+    pub unwind: Option<Unwind>,
+}
+
+/// Puts a function that has its frame in a line, in [`Function::order`].
+pub fn linearise(mut function: Function, subtarget: &Subtarget) -> Result<Linear> {
+    let machine = &subtarget.machine;
+    let mut ranks = vec![u32::MAX; function.blocks.len()];
+    for (rank, block) in function.order.iter().enumerate() {
+        ranks[block.index()] = rank as u32;
+    }
+    function.resources.taken_addresses.retain(|(_, block)| ranks[block.index()] != u32::MAX);
+    layout::spell_out_exits(&mut function, machine, &Relaxer::new(subtarget));
+    let liveness = Liveness::of_flags(&function, machine);
+    zero_tests::fuse(&mut function, subtarget, &liveness, &ranks);
+    let mut line = forms::choose(&mut function, subtarget, &liveness)?;
+    if subtarget.has(predicate::IsThumb2) {
+        it_blocks::insert(&mut line, machine)?;
+    }
+    Ok(Linear { line, unwind: None })
+}
+
+/// Gives each instruction and literal its offset. The result tells where each origin's code is.
+pub fn lay_out(line: Line, subtarget: &Subtarget) -> Result<Layout> {
+    let layout = Layout::new(line, &subtarget.machine, &mut Relaxer::new(subtarget))?;
+    let has_literals = || layout.line.data.iter().any(|data| matches!(data, Data::Literal(_)));
+    if subtarget.has(predicate::ExecuteOnly) && subtarget.has(predicate::IsThumb) && has_literals() {
+        return Err(Error::new("execute-only code cannot hold the literal that this function needs"));
+    }
+    Ok(layout)
+}
+
+/// The code of the function `global`, as bytes and perhaps as text too.
+pub fn assemble(
+    linear: Linear,
+    subtarget: &Subtarget,
+    module: &Module<'_>,
+    global: GlobalId,
+    with_text: bool,
+) -> Result<FunctionCode> {
+    let layout = lay_out(linear.line, subtarget)?;
+    let mut code = encode::encode(&layout, subtarget)?;
+    code.attachments = linear.unwind.as_ref().map(index_table::attachments).unwrap_or_default();
+    if with_text {
+        code.text = Some(print::print(&layout, linear.unwind.as_ref(), subtarget, module, global)?);
+    }
+    Ok(code)
+}
+
+/// The pseudo that puts `data` in `line`.
+fn data_inst(line: &mut Line, data: Data, origin: Origin) -> Inst {
+    Inst::new(opcode::DATA, &[line.data.add(data).0], origin)
+}
+
+/// `inst`, glued to what follows it.
+fn glued(inst: Inst) -> Inst {
+    Inst { glued: true, ..inst }
+}
+
+/// The size of the smallest instruction, which is also how far pc is ahead of the end of one that reads it.
+fn instruction_unit(subtarget: &Subtarget) -> u32 {
+    if subtarget.has(predicate::IsThumb) { 2 } else { 4 }
+}
