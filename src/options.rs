@@ -69,16 +69,14 @@ pub enum FramePointer {
 }
 
 impl FramePointer {
-    /// The value that the flag or the attribute spells `name`.
-    pub fn from_name(name: &str) -> Option<Self> {
-        match name {
-            "none" => Some(Self::None),
-            "reserved" => Some(Self::Reserved),
-            "non-leaf" | "non-leaf-no-reserve" => Some(Self::NonLeaf),
-            "all" => Some(Self::All),
-            _ => None,
-        }
-    }
+    /// How the flag and the attribute spell each value.
+    pub const NAMES: &[(&str, Self)] = &[
+        ("none", Self::None),
+        ("reserved", Self::Reserved),
+        ("non-leaf", Self::NonLeaf),
+        ("non-leaf-no-reserve", Self::NonLeaf),
+        ("all", Self::All),
+    ];
 }
 
 /// `-meabi`: which names the run-time library has.
@@ -122,11 +120,11 @@ pub struct Options {
     pub scalar_dsp: bool,
     /// `-verify-machineinstrs`: check each register allocation.
     pub verify: bool,
-    /// `-print-after-all`: keep each function's text after each pass.
+    /// `-print-after-all`: show the observer each function after each pass.
     pub print_after_all: bool,
     /// `-time-passes`: measure each pass.
     pub time_passes: bool,
-    /// `-threads`: the most threads to use, or `None` for one on each core.
+    /// `-threads`: how many threads to use, or `None` for up to one on each core.
     pub threads: Option<std::num::NonZeroUsize>,
     /// `-extract=random:SEED`: choose among equal alternatives by this seed and not by cost, to test rare rules.
     pub random_extraction: Option<u64>,
@@ -135,6 +133,7 @@ pub struct Options {
 impl Options {
     /// The frame-pointer rule of a function with these attributes, which come before the flag.
     pub fn frame_pointer_of(&self, attributes: &AttributeSet<'_>) -> FramePointer {
-        attributes.get("frame-pointer").and_then(FramePointer::from_name).unwrap_or(self.frame_pointer)
+        let name = attributes.get("frame-pointer");
+        FramePointer::NAMES.iter().find(|row| Some(row.0) == name).map_or(self.frame_pointer, |row| row.1)
     }
 }

@@ -1,0 +1,66 @@
+//! `thenar`: compiles LLVM IR text to an Arm ELF object or to assembly, with llc's flags.
+
+mod arguments;
+mod output;
+mod report;
+
+use std::io::{self, Read, Write};
+use std::path::Path;
+use std::time::Instant;
+use std::{fs, process};
+
+use arguments::Arguments;
+use report::Report;
+use thenar::Observer;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// The path that stands for standard input or output.
+const STANDARD_STREAM: &str = "-";
+
+fn main() {
+    if let Err(error) = run(&Arguments::from_command_line()) {
+        // With standard error closed, the status is all that is left to say.
+        let _ = writeln!(io::stderr(), "error: {error}");
+        process::exit(1);
+    }
+}
+
+fn run(arguments: &Arguments) -> Result<(), Box<dyn std::error::Error>> {
+    let (options, report, start) = (arguments.options(), Report::default(), Instant::now());
+    let name = if arguments.input == Path::new(STANDARD_STREAM) {
+        "<stdin>".into()
+    } else {
+        arguments.input.to_string_lossy()
+    };
+    let text = read(&arguments.input).map_err(|error| format!("cannot read {name}: {error}"))?;
+    let module = thenar::read(&name, &text)?;
+    report.timed("read module", start.elapsed());
+
+    let compiled = thenar::compile(&module, &options, &report).map_err(|error| match error.location() {
+        Some(_) => error.to_string(),
+        None => format!("{name}: {error}"),
+    })?;
+
+    let start = Instant::now();
+    if let Some(path) = arguments.output() {
+        output::write(&path, |out| compiled.write_to(out))
+            .map_err(|error| format!("cannot write {}: {error}", path.display()))?;
+    }
+    report.timed("write", start.elapsed());
+    if options.time_passes {
+        report.print_times()?;
+    }
+    // The system takes the memory back faster than destructors would.
+    process::exit(0)
+}
+
+fn read(path: &Path) -> io::Result<Vec<u8>> {
+    if path != Path::new(STANDARD_STREAM) {
+        return fs::read(path);
+    }
+    let mut text = Vec::new();
+    io::stdin().read_to_end(&mut text)?;
+    Ok(text)
+}

@@ -1,0 +1,151 @@
+//! Compiles a whole module.
+//!
+//! Functions share nothing that changes, and their results are gathered in the order of the text. So the output, and
+//! which error is reported, are the same on any number of threads.
+
+use std::io::{self, Write};
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+use thenar_codegen::entity::Table;
+use thenar_codegen::error::{Error, Result};
+use thenar_codegen::ir::{AttributeSetId, BodySource, Global, GlobalId, Module};
+use thenar_codegen::object::{self, CompiledFunction, FunctionCode, Object};
+
+use crate::attributes::{CONVENTIONS, UsedSubtargets};
+use crate::generated::predicate;
+use crate::observer::{Observer, Stopwatch};
+use crate::options::{FileType, Options, RelocationModel};
+use crate::pipeline::Job;
+use crate::subtarget::{Subtarget, SubtargetKey, Subtargets};
+
+/// The IR text that is worth starting one more thread for: about a millisecond of work.
+const TEXT_BYTES_PER_THREAD: usize = 48 << 10;
+/// About how much text an instruction takes, for bodies that have none.
+const TEXT_BYTES_PER_INSTRUCTION: usize = 60;
+/// The usual stack of a main thread, so that a function compiles alike on either kind.
+const STACK_BYTES: usize = 8 << 20;
+
+/// A compiled module. Nothing but input and output can fail any more.
+pub struct Output<'a> {
+    object: Object<'a>,
+    file_type: FileType,
+}
+
+impl Output<'_> {
+    /// Writes the object or the assembly, in many small pieces: `out` should be buffered.
+    pub fn write_to(&self, out: &mut impl Write) -> io::Result<()> {
+        match self.file_type {
+            FileType::Assembly => self.object.write_assembly(out),
+            FileType::Object => self.object.write_elf(out),
+        }
+    }
+}
+
+/// Compiles `module`. An error has its line and column in the module's text, where it has a place.
+pub fn compile<'a>(module: &'a Module<'a>, options: &Options, observer: &dyn Observer) -> Result<Output<'a>> {
+    let object = compile_to_object(module, options, observer).map_err(|error| module.locate(error))?;
+    Ok(Output { object, file_type: options.file_type })
+}
+
+fn compile_to_object<'a>(module: &'a Module<'a>, options: &Options, observer: &dyn Observer) -> Result<Object<'a>> {
+    if let Some((_, pos)) = module.asm.iter().find(|(line, _)| !line.trim().is_empty()) {
+        return Err(Error::at(*pos, "module-level assembly is not supported"));
+    }
+    let mut subtargets = Subtargets::new(module, options)?;
+    // A mistake on the command line is an error even where every function overrides it.
+    let of_options = subtargets.get(SubtargetKey::default());
+    if options.cpu.is_some() {
+        of_options.clone()?;
+    }
+    let defined = || module.globals.entries().filter(|(_, global)| body(global).is_some());
+    let mut by_attributes: Table<AttributeSetId, Option<Arc<Subtarget>>> =
+        Table::filled(None, module.attribute_sets.len());
+    for (_, global) in defined() {
+        if by_attributes[global.attributes].is_none() {
+            let subtarget = subtargets.of_function(&module.attribute_sets[global.attributes]);
+            by_attributes[global.attributes] = Some(subtarget.map_err(|error| error.or_at(global.pos))?);
+        }
+    }
+    let job = |(id, global): (GlobalId, &Global<'_>)| {
+        Some(Job { module, global: id, subtarget: by_attributes[global.attributes].as_ref()?, options, observer })
+    };
+    let jobs: Vec<Job<'_>> = defined().filter_map(job).collect();
+    let codes = compile_functions(&jobs, options)?;
+
+    let mut watch = Stopwatch::start(options, observer);
+    let mut used = UsedSubtargets(by_attributes.iter().flatten().map(|subtarget| &**subtarget).collect());
+    if used.0.is_empty() {
+        used.0.push(of_options.as_ref().map_err(Error::clone)?);
+    }
+    let settings = object::Settings {
+        function_sections: options.function_sections,
+        data_sections: options.data_sections,
+        position_independent: options.relocation_model == RelocationModel::Pic,
+        attributes: used.attributes(module, options),
+        preamble: used.preamble(),
+    };
+    let compiled = |(job, code): (&Job<'_>, FunctionCode)| CompiledFunction {
+        global: job.global,
+        code,
+        execute_only: job.subtarget.has(predicate::ExecuteOnly),
+    };
+    let object = Object::new(module, jobs.iter().zip(codes).map(compiled).collect(), &CONVENTIONS, settings);
+    watch.lap("place");
+    object
+}
+
+/// The body of a function that the object defines.
+fn body<'a>(global: &'a Global<'_>) -> Option<&'a BodySource> {
+    global.function()?.body.as_ref().filter(|_| global.is_definition())
+}
+
+fn compile_functions(jobs: &[Job<'_>], options: &Options) -> Result<Vec<FunctionCode>> {
+    let pool = thread_pool(jobs, options)?;
+    if jobs.iter().any(|job| job.subtarget.has(predicate::OptMinSize)) {
+        // Saving bytes across functions needs them all at once, which is worth the memory only here.
+        let lines = for_each(pool.as_ref(), jobs, vec![(); jobs.len()], |job, ()| job.linear())?;
+        for_each(pool.as_ref(), jobs, lines, |job, linear| job.assemble(linear))
+    } else {
+        for_each(pool.as_ref(), jobs, vec![(); jobs.len()], |job, ()| job.assemble(job.linear()?))
+    }
+}
+
+/// Runs `work` on each job with its input, and gives all results or the first job's error.
+fn for_each<I: Send, O: Send>(
+    pool: Option<&ThreadPool>,
+    jobs: &[Job<'_>],
+    inputs: Vec<I>,
+    work: impl Fn(&Job<'_>, I) -> Result<O> + Sync,
+) -> Result<Vec<O>> {
+    let work =
+        |(job, input): (&Job<'_>, I)| work(job, input).map_err(|error| error.or_at(job.module.globals[job.global].pos));
+    match pool {
+        None => jobs.iter().zip(inputs).map(work).collect(),
+        Some(pool) => {
+            // Functions differ too much in size to be handed out in batches.
+            let results: Vec<_> = pool.install(|| jobs.par_iter().zip(inputs).with_max_len(1).map(work).collect());
+            results.into_iter().collect()
+        }
+    }
+}
+
+/// A pool, unless the calling thread is enough. Without a number in the options, a small module gets fewer threads.
+fn thread_pool(jobs: &[Job<'_>], options: &Options) -> Result<Option<ThreadPool>> {
+    let text_bytes = |job: &Job<'_>| match body(&job.module.globals[job.global]) {
+        Some(BodySource::Text { blocks, .. }) => blocks.range().len(),
+        Some(BodySource::Ready(body)) => body.insts.len() * TEXT_BYTES_PER_INSTRUCTION,
+        None => 0,
+    };
+    let worthwhile = || jobs.iter().map(text_bytes).sum::<usize>() / TEXT_BYTES_PER_THREAD;
+    let wanted = options.threads.map_or_else(worthwhile, NonZeroUsize::get).min(jobs.len());
+    if wanted < 2 || options.print_after_all {
+        return Ok(None);
+    }
+    let cores = || std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
+    let threads = if options.threads.is_some() { wanted } else { wanted.min(cores()) };
+    let pool = (threads > 1).then(|| ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build());
+    pool.transpose().map_err(|error| Error::new(format!("cannot start {threads} threads ({error}); try -threads=1")))
+}
