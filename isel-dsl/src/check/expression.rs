@@ -209,6 +209,9 @@ impl Checker {
                         "`{name}` is not known during selection; match `(const {name})` or ask for a fact about it"
                     ),
                 ),
+                (Context::Rule, Type::Symbol | Type::Slot) => {
+                    self.fail(tree.span, format!("`{name}` is not a number during selection"))
+                }
                 (_, Type::Pair) => self.fail(tree.span, format!("`{name}` is a pair; read it with `low` and `high`")),
                 _ => Some(scope.read(id)),
             };
