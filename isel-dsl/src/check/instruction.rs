@@ -127,6 +127,7 @@ impl Checker {
         let mut record = Instruction { span: tree.span, operands, cycles: 1, ..Instruction::default() };
         for at in 0..record.operands.len() {
             let Operand { kind, is_output, variable: Variable { span, .. }, .. } = record.operands[at];
+            let flags = if is_output { Property::SetsFlags } else { Property::ReadsFlags };
             match kind {
                 OperandKind::Tied(output) => match &record.operands[output] {
                     Operand { kind: OperandKind::Register(..), is_output: true, .. } => {
@@ -134,11 +135,10 @@ impl Checker {
                     }
                     _ => return self.fail(span, "an operand can only be tied to a register that is written"),
                 },
-                OperandKind::Flags => {
-                    if !record.properties.insert(if is_output { Property::SetsFlags } else { Property::ReadsFlags }) {
-                        return self.fail(span, "an instruction reads the flags once and writes them once at most");
-                    }
+                OperandKind::Flags if record.is(flags) => {
+                    return self.fail(span, "an instruction reads the flags once and writes them once at most");
                 }
+                OperandKind::Flags => drop(record.properties.insert(flags)),
                 OperandKind::Literal64 if record.operands.get(at + 1).is_none_or(|it| it.kind != OperandKind::Int) => {
                     return self.fail(span, "an `int` for the high half must follow a `literal64`");
                 }

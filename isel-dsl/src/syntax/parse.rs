@@ -122,7 +122,7 @@ pub(super) fn parse_list(source: &Arc<str>, span: Span, level: Level, mistakes: 
             }
             Err(diagnostic) => {
                 if level == Level::Declarations {
-                    let name = word(skip_blanks(&rest.strip_prefix("pub fn").unwrap_or(&rest[first.len()..])));
+                    let name = word(skip_blanks(rest.strip_prefix("pub fn").unwrap_or(&rest[first.len()..])));
                     mistakes.broken.insert(name.to_owned());
                 }
                 let failed = diagnostic.span.map_or(at, |span| span.start);
@@ -217,7 +217,7 @@ fn describe(rule: Rule) -> Option<&'static str> {
 fn token(source: &str, within: Span, at: usize) -> Span {
     let rest = &source[at..within.end];
     let first = rest.chars().next().map_or(0, char::len_utf8);
-    let length = if rest.starts_with('$') { 1 + word(&rest[1..]).len() } else { word(rest).len().max(first) };
+    let length = rest.strip_prefix('$').map_or(word(rest).len().max(first), |name| 1 + word(name).len());
     Span { source: within.source, start: at, end: at + length }
 }
 
