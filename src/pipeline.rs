@@ -55,7 +55,7 @@ impl Job<'_> {
         late::after_frame(&mut mir, subtarget, &frame);
         self.after("after-frame", &mut watch, |out| mir.print(&TABLES, out));
 
-        let linear = finish::linearise(mir, subtarget)?;
+        let linear = finish::Linear { unwind: frame.unwind_entry(), ..finish::linearise(mir, subtarget)? };
         watch.lap("linearise");
         Ok(linear)
     }

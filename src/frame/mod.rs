@@ -114,7 +114,7 @@ impl<'a> Frame<'a> {
         let naked = attributes.flags.contains(FunctionFlags::NAKED);
 
         let locals = resources.slots.iter().filter(|slot| slot.kind == SlotKind::Local);
-        let wanted = locals.map(|slot| slot.align).chain(attributes.stack_align.map(|align| align.bytes() as u32));
+        let wanted = locals.map(|slot| slot.align).chain(attributes.stack_align.map(|align| align.bytes()));
         let align = wanted.fold(STACK_ALIGN, u32::max);
         let distrusts_caller = attributes.stack_align.is_some() || attributes.get("stackrealign").is_some();
         let realign = (!naked && (align > STACK_ALIGN || distrusts_caller)).then_some(align);
@@ -187,7 +187,9 @@ impl<'a> Frame<'a> {
     /// [`Frame::insert`], only those that cost no saving.
     pub fn scratch_registers(&self) -> RegSet {
         let preserved = (self.callee_saved() | unit(reg::lr)) & !self.saved();
-        !(preserved | self.reserved)
+        // Any jump of Thumb-1 may become a `bl`.
+        let link = if self.is_thumb1() { unit(reg::lr) } else { RegSet::EMPTY };
+        !(preserved | link | self.reserved)
     }
 
     /// Whether an exception or an unwinder may pass through the function.

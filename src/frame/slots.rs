@@ -23,11 +23,11 @@ pub(super) struct Slots {
 
 impl Slots {
     pub fn lay_out(slots: &Table<Slot, SlotData>, uses: &Table<Slot, u32>) -> Result<Slots> {
-        let used = || slots.keys().filter(|&slot| uses[slot] != 0);
-        let outgoing = used().filter(|&slot| slots[slot].kind == SlotKind::Outgoing).map(|slot| slots[slot].size);
+        // A callee may overwrite its arguments, also those that are undefined and so never stored.
+        let outgoing = slots.iter().filter(|slot| slot.kind == SlotKind::Outgoing).map(|slot| slot.size);
         let mut end = u64::from(outgoing.max().unwrap_or(0));
         let own = |slot: &Slot| !matches!(slots[*slot].kind, SlotKind::Incoming | SlotKind::Outgoing);
-        let mut order: SmallVec<[Slot; 32]> = used().filter(own).collect();
+        let mut order: SmallVec<[Slot; 32]> = slots.keys().filter(|&slot| uses[slot] != 0).filter(own).collect();
         let size = |slot: Slot| u64::from(slots[slot].size.max(1));
         order.sort_unstable_by(|&a, &b| {
             let guard_last = (slots[a].kind == SlotKind::Guard).cmp(&(slots[b].kind == SlotKind::Guard));
