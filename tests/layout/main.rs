@@ -38,7 +38,14 @@ const BOARD: Runner = Runner {
     start: ".section .vectors, \"a\"\n.long 0x70000000, _start\n.text\n\
             movw r0, #0xed88\nmovt r0, #0xe000\nmov r1, #0xf00000\nstr r1, [r0]\nisb\n",
     exit: "mov r1, r0\nmovw r0, #0x26\nmovt r0, #2\npush {r0, r1}\nmov r1, sp\nmov r0, #0x20\nbkpt #0xab\n",
-    link: &["--image-base=0", "--nmagic", "--section-start=.vectors=0", "-Ttext=0x60000000"],
+    link: &[
+        "--image-base=0",
+        "--nmagic",
+        "--section-start=.vectors=0",
+        "-Ttext=0x60000000",
+        "--section-start=.ARM.exidx=0x68000000",
+        "--section-start=.ARM.extab=0x69000000",
+    ],
     run: &[
         "qemu-system-arm",
         "-M",
@@ -58,6 +65,15 @@ fn run(directory: &Path, command: &[&str]) -> Option<String> {
     let output = Command::new(command[0]).args(&command[1..]).current_dir(directory).output();
     let output = output.unwrap_or_else(|error| panic!("cannot run {}: {error}", command[0]));
     (!output.status.success()).then(|| format!("{}\n{}", output.status, String::from_utf8_lossy(&output.stderr)))
+}
+
+/// Tells where a section of `code.o` differs from `bytes`.
+fn compare(directory: &Path, section: &str, bytes: &[u8]) -> Option<String> {
+    run(directory, &["llvm-objcopy-22", "-O", "binary", "-j", section, "code.o", "section"]).or_else(|| {
+        let assembled = std::fs::read(directory.join("section")).unwrap();
+        let same = assembled.iter().zip(bytes).take_while(|(a, b)| a == b).count();
+        (assembled != bytes).then(|| format!("the text assembles to other bytes in {section} from offset {same:#x} on"))
+    })
 }
 
 /// Thumb-2 code that calls the function `seed` and exits with `seed + 1` unless all is well.
@@ -84,8 +100,12 @@ fn declare(module: &mut Module<'_>, name: String) -> GlobalId {
 fn check(triple: &str, cpu: &str, features: &str, runner: Runner) {
     let mut module = Module::default();
     let (mut text, mut bytes) = (String::from(".syntax unified\n.text\n"), Vec::new());
+    let mut long_entries = Vec::new();
     let mut harness = String::from(".syntax unified\n.thumb\n.globl _start, callee\n.thumb_func\n_start:\n");
     harness.push_str(runner.start);
+    harness.push_str(
+        ".globl __aeabi_unwind_cpp_pr0, __aeabi_unwind_cpp_pr1\n__aeabi_unwind_cpp_pr0:\n__aeabi_unwind_cpp_pr1:\n",
+    );
     for seed in 0..FUNCTIONS {
         let mut random = Random(seed.wrapping_mul(0x9e37_79b9_7f4a_7c15));
         let frame_pointer = if random.below(4) == 0 { FramePointer::All } else { FramePointer::None };
@@ -97,7 +117,8 @@ fn check(triple: &str, cpu: &str, features: &str, runner: Runner) {
         let mut function = program.function(&subtarget);
         let mut frame = Frame::plan(&function, &subtarget, &module, global, &options);
         let code = frame.insert(&mut function).and_then(|()| {
-            finish::assemble(finish::linearise(function, &subtarget)?, &subtarget, &module, global, true)
+            let linear = finish::Linear { unwind: frame.unwind_entry(), ..finish::linearise(function, &subtarget)? };
+            finish::assemble(linear, &subtarget, &module, global, true)
         });
         let code = code.unwrap_or_else(|error| panic!("function {seed}: {error}"));
         let mode = if code.thumb { ".thumb" } else { ".arm" };
@@ -106,6 +127,7 @@ fn check(triple: &str, cpu: &str, features: &str, runner: Runner) {
         text.push_str(&code.text.unwrap());
         bytes.resize(bytes.len().next_multiple_of(code.align as usize), 0);
         bytes.extend(code.bytes);
+        long_entries.extend(code.attachments.into_iter().skip(1).flat_map(|entry| entry.bytes));
         write_check(&mut harness, seed, program.result(DATUM), subtarget.has(predicate::HasFP32));
     }
     write!(harness, "mov r0, #0\nleave:\n{}", runner.exit).unwrap();
@@ -117,12 +139,8 @@ fn check(triple: &str, cpu: &str, features: &str, runner: Runner) {
     std::fs::write(path.join("main.s"), harness).unwrap();
     let (triple, cpu, datum) = (format!("-triple={triple}"), format!("-mcpu={cpu}"), format!("--defsym=datum={DATUM}"));
     let failure = run(path, &["llvm-mc-22", &triple, &cpu, "-filetype=obj", "code.s", "-o", "code.o"])
-        .or_else(|| run(path, &["llvm-objcopy-22", "-O", "binary", "-j", ".text", "code.o", "code.bin"]))
-        .or_else(|| {
-            let assembled = std::fs::read(path.join("code.bin")).unwrap();
-            let same = assembled.iter().zip(&bytes).take_while(|(a, b)| a == b).count();
-            (assembled != bytes).then(|| format!("the text assembles to other bytes from offset {same:#x} on"))
-        })
+        .or_else(|| compare(path, ".text", &bytes))
+        .or_else(|| compare(path, ".ARM.extab", &long_entries))
         .or_else(|| {
             run(path, &["llvm-mc-22", "-triple=thumbv7a", "-mattr=+vfp3", "-filetype=obj", "main.s", "-o", "main.o"])
         })
