@@ -1,6 +1,8 @@
 //! One machine instruction.
 
-use super::{Origin, Reg, SiteId};
+use super::{Origin, Reg, Role, Site, SiteId};
+use crate::entity::Table;
+use crate::tables::{InstInfo, Properties, members};
 
 /// An instruction or pseudo of the pattern files.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -102,6 +104,28 @@ impl Inst {
     #[inline]
     pub fn site(&self) -> SiteId {
         SiteId(self.ops[EXTRA_OPERAND])
+    }
+
+    /// The register operands that it writes.
+    #[inline]
+    pub fn written(&self, info: &InstInfo) -> impl Iterator<Item = Reg> + '_ {
+        members(info.defs).map(|at| self.reg(at))
+    }
+
+    /// Before allocation, the operands that it reads as a mask by index: a conditional output reads its other value.
+    #[inline]
+    pub fn virtual_uses(&self, info: &InstInfo) -> u8 {
+        info.uses | u8::from(self.is_conditional() && info.defs != 0) << EXTRA_OPERAND
+    }
+
+    /// Before allocation, visits every register that it or its site reads.
+    #[inline]
+    pub fn for_each_virtual_use(&self, info: &InstInfo, sites: &Table<SiteId, Site<Reg>>, mut visit: impl FnMut(Reg)) {
+        members(self.virtual_uses(info)).for_each(|at| visit(self.reg(at)));
+        if info.is(Properties::CALL) {
+            let operands = sites[self.site()].operands.iter();
+            operands.filter(|operand| operand.role == Role::Use).for_each(|operand| visit(operand.value));
+        }
     }
 
     /// Whether it has a condition.

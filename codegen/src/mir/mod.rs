@@ -93,6 +93,9 @@ pub struct Function {
     pub blocks: Table<Block, BlockData>,
     /// The live blocks, the entry first. Before block placement, every block comes after its dominator.
     pub order: Vec<Block>,
+    /// Before allocation, the instructions that are in no block. Each gives its first operand the same value wherever
+    /// it runs, and the allocator puts it where it is needed.
+    pub constants: Vec<Inst>,
     /// The type of each virtual register, by its number.
     pub types: Vec<ValueType>,
     /// The operands of calls and their like.
@@ -107,6 +110,11 @@ impl Function {
     pub fn new_register(&mut self, ty: ValueType) -> Reg {
         self.types.push(ty);
         Reg::virtual_register(self.types.len() - 1)
+    }
+
+    /// The shape of the control-flow graph.
+    pub fn cfg(&self) -> crate::cfg::Cfg<Block> {
+        crate::cfg::Cfg::new(self.blocks.len(), |block| self.successors(block))
     }
 
     /// The successors of `block`.

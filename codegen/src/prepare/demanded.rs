@@ -1,0 +1,143 @@
+//! Finds which bits of each value some effect depends on, and drops the work that gives the others.
+//!
+//! Afterwards a value's other bits may differ from what they were, so no promise about the whole word is kept for it.
+
+use crate::cfg::Groups;
+use crate::entity::{Entity, Table};
+use crate::lir::{Detail, Function, Inst, Node, Value, op};
+use crate::mir::Role;
+use crate::tables::{Machine, Properties};
+
+const ALL: u32 = u32::MAX;
+
+/// Removes unused values and parameters, and masks and extensions of bits that nothing reads.
+pub(super) fn drop_undemanded(function: &mut Function, machine: &Machine) {
+    let demanded = demanded_bits(function, machine);
+    for block in function.blocks.keys() {
+        let mut insts = std::mem::take(&mut function.blocks[block].insts);
+        insts.retain(|&value| {
+            let properties = machine.tables.node(function.insts[value].node.op).properties;
+            let is_volatile = matches!(function.insts[value].detail, Detail::Access(access) if access.volatile);
+            demanded[value] != 0 || is_volatile || properties != Properties::PURE && properties != Properties::LOAD
+        });
+        for &value in &insts {
+            thin_out(function, value, &demanded);
+        }
+        function.blocks[block].insts = insts;
+        for edge in 0..function.blocks[block].edges.len() {
+            let mut args = std::mem::take(&mut function.blocks[block].edges[edge].args);
+            let mut params = function.blocks[function.blocks[block].edges[edge].target].params.iter();
+            args.retain(|_| params.next().is_some_and(|&param| demanded[param] != 0));
+            function.blocks[block].edges[edge].args = args;
+        }
+    }
+    for block in function.blocks.iter_mut() {
+        block.params.retain(|&mut param| demanded[param] != 0);
+    }
+}
+
+fn demanded_bits(function: &Function, machine: &Machine) -> Table<Value, u32> {
+    let mut demanded = Table::filled(0, function.insts.len());
+    let (mut incoming, mut work) = (Vec::new(), Vec::new());
+    let mut demand = |work: &mut Vec<(Value, u32)>, value: Value, bits: u32| {
+        if value != Value::UNDEFINED && bits & !demanded[value] != 0 {
+            demanded[value] |= bits;
+            work.push((value, demanded[value]));
+        }
+    };
+    for block in function.blocks.iter() {
+        for edge in &block.edges {
+            let params = function.blocks[edge.target].params.iter();
+            incoming.extend(params.zip(&edge.args).map(|(param, &arg)| (param.0, arg)));
+        }
+        for &value in &block.insts {
+            let Inst { node, detail, .. } = &function.insts[value];
+            let properties = machine.tables.node(node.op).properties;
+            let is_volatile = matches!(detail, Detail::Access(access) if access.volatile);
+            if properties == Properties::PURE || properties == Properties::LOAD && !is_volatile {
+                continue;
+            }
+            for (at, &arg) in node.args().iter().enumerate() {
+                demand(&mut work, arg, demand_on(function, node, at, ALL));
+            }
+            if let Detail::Site(site) = *detail {
+                for operand in function.sites[site].operands.iter().filter(|operand| operand.role == Role::Use) {
+                    demand(&mut work, operand.value, ALL);
+                }
+            }
+        }
+    }
+    let incoming = Groups::new(function.insts.len(), &incoming);
+    while let Some((value, bits)) = work.pop() {
+        let node = &function.insts[value].node;
+        for (at, &arg) in node.args().iter().enumerate() {
+            // A node needs all its arguments to exist, so at least one bit of each counts as read.
+            demand(&mut work, arg, demand_on(function, node, at, bits).max(1));
+        }
+        for &arg in incoming.of(value.index()) {
+            demand(&mut work, arg, bits);
+        }
+    }
+    demanded
+}
+
+/// The bits of the argument `at` that decide the bits `wanted` of a node.
+#[inline]
+fn demand_on(function: &Function, node: &Node, at: usize, wanted: u32) -> u32 {
+    let up_to_highest = || ALL.checked_shr(wanted.leading_zeros()).unwrap_or(0);
+    let other = || function.constant(node.args[1 - at]);
+    let amount = || other().filter(|&by| by < 32);
+    let extended = |field: u32| wanted & field | if wanted & !field != 0 { field / 2 + 1 } else { 0 };
+    match (node.op, at) {
+        (op::AND, _) => wanted & other().unwrap_or(ALL),
+        (op::OR | op::XOR, _) | (op::SELECT, 1 | 2) => wanted,
+        (op::ADD | op::SUB | op::MUL, _) => up_to_highest(),
+        (op::SHL, 0) => amount().map_or(up_to_highest(), |by| wanted >> by),
+        (op::LSHR, 0) => amount().map_or(ALL, |by| wanted << by),
+        (op::ASHR, 0) => amount().map_or(ALL, |by| extended(ALL >> by) << by),
+        (op::SEXT8, _) => extended(0xff),
+        (op::SEXT16, _) => extended(0xffff),
+        (op::STORE8, 0) => 0xff,
+        (op::STORE16, 0) => 0xffff,
+        _ => ALL,
+    }
+}
+
+/// Makes `value` simpler in its undemanded bits. What does nothing becomes `add` of 0, which selection drops.
+fn thin_out(function: &mut Function, value: Value, demanded: &Table<Value, u32>) {
+    let (node, wanted) = (function.insts[value].node, demanded[value]);
+    if let (op::SEXT8 | op::SEXT16, source) = (node.op, node.args[0]) {
+        let (unsigned, signed, field) =
+            if node.op == op::SEXT8 { (op::LOAD8U, op::LOAD8S, 0xff) } else { (op::LOAD16U, op::LOAD16S, 0xffff) };
+        if wanted & !field == 0 {
+            return replace(function, value, op::ADD, 0);
+        }
+        if function.insts[source].node.op == unsigned && demanded[source] & !field == 0 {
+            function.insts[source].node.op = signed;
+        }
+    }
+    if wanted == ALL {
+        return;
+    }
+    if let Detail::NoWrap { .. } = function.insts[value].detail {
+        function.insts[value].detail = Detail::None;
+    }
+    let Some(constant) = node.args().get(1).and_then(|&arg| function.constant(arg)) else { return };
+    // A small negative number is as cheap as a small one.
+    let (narrowed, widened) = (constant & wanted, constant | !wanted);
+    let is_small = |number: u32| number <= 0xff;
+    match node.op {
+        op::AND if widened == ALL => replace(function, value, op::ADD, 0),
+        op::AND | op::XOR if !is_small(narrowed) && is_small(!widened) => replace(function, value, node.op, widened),
+        op::XOR if widened == ALL && wanted != 1 => replace(function, value, op::XOR, ALL),
+        op::ASHR if constant < 32 && wanted.leading_zeros() >= constant => replace(function, value, op::LSHR, constant),
+        _ => {}
+    }
+}
+
+/// Makes `value` its first argument combined with a constant.
+fn replace(function: &mut Function, value: Value, operator: op::Op, constant: u32) {
+    let inst = function.insts[value];
+    let constant = function.insts.add(Inst { node: Node::new(op::CONST, constant, &[]), detail: Detail::None, ..inst });
+    function.insts[value].node = Node::new(operator, 0, &[inst.node.args[0], constant]);
+}

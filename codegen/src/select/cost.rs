@@ -1,0 +1,73 @@
+//! What the instructions of a rule cost, before registers are known.
+
+use super::Offer;
+use crate::mir::{MAX_OPERANDS, Operands};
+use crate::tables::{Form, Goal, Machine, OperandKind, Source, Step, members};
+
+/// A cost. Under [`Goal::Size`] a byte is 64.
+pub(super) type Cost = u32;
+
+/// Sizes here are expectations, in quarters of a byte.
+const BYTE: u32 = 4;
+/// The risk that a tie needs a move or a larger form.
+const TIE: u32 = 3;
+/// The risk that a smaller form does not get its registers.
+const FEW_REGISTERS: u32 = 1;
+/// A word in a constant pool, which others may share.
+const LITERAL: u32 = 3 * BYTE;
+/// Making an instruction conditional whose form has no condition.
+const GUARD: u32 = 2 * BYTE;
+/// Breaks ties in favour of fewer live values.
+const REGISTER_READ: Cost = 2;
+
+/// The cost of a quarter byte and of a cycle.
+fn rates(goal: Goal) -> (Cost, Cost) {
+    match goal {
+        Goal::Size => (16, 6),
+        Goal::Balance => (16, 48),
+        Goal::Speed => (4, 128),
+    }
+}
+
+/// The cost of a match, or `None` if one of its instructions has no form for the immediates.
+pub(super) fn price(machine: &Machine, offer: &Offer) -> Option<Cost> {
+    let rule = machine.tables.rule(offer.rule);
+    let (size_rate, cycle_rate) = rates(machine.goal);
+    rule.steps.iter().try_fold(rule.classes.count_ones() * REGISTER_READ, |total, step| {
+        let cycles = Cost::from(machine.info(step.opcode).cycles);
+        Some(total + size(machine, step, offer)? * size_rate + cycles * cycle_rate)
+    })
+}
+
+fn size(machine: &Machine, step: &Step, offer: &Offer) -> Option<u32> {
+    let info = machine.info(step.opcode);
+    let mut operands: Operands = [0; MAX_OPERANDS];
+    let (mut extra, mut in_frame, mut names_register) = (0, false, false);
+    for (at, source) in step.operands.iter().enumerate() {
+        match *source {
+            Source::Immediate(binding) => operands[at] = offer.bindings[binding as usize],
+            Source::FrameBase(_) => in_frame = true,
+            Source::Register(_) => names_register = true,
+            _ => {}
+        }
+        match info.operands[at].kind {
+            OperandKind::Literal | OperandKind::LiteralSymbol => extra += LITERAL,
+            OperandKind::Literal64 => extra += 2 * LITERAL,
+            OperandKind::Tied(_) => extra += TIE,
+            _ => {}
+        }
+    }
+    let possible =
+        if in_frame || names_register { machine.available(step.opcode) } else { machine.selectable(step.opcode) };
+    // The frame pass reaches any offset, and most are near.
+    let forms = if in_frame { possible } else { possible & (machine.tables.fits)(step.opcode, &operands, None) };
+    let general = &info.forms[forms.checked_ilog2()? as usize];
+    let expected = |form: &Form| {
+        let guard = if step.condition.is_some() && !form.encodes_condition { GUARD } else { 0 };
+        let restricted = if form.bytes < general.bytes { FEW_REGISTERS } else { 0 };
+        u32::from(form.bytes) * BYTE + guard + restricted + if form.tie.is_some() { TIE } else { 0 }
+    };
+    let usable =
+        members(forms).map(|index| &info.forms[index]).filter(|form| step.condition.is_none() || !form.unconditional);
+    Some(usable.map(expected).min()? + extra + if step.otherwise.is_some() { TIE } else { 0 })
+}

@@ -1,0 +1,368 @@
+//! Chooses one cover for each class that is needed, counting a shared value once.
+//!
+//! A first choice goes bottom up, with each class's cost divided among its users. A second pass counts exactly: it
+//! tries the other covers of each needed class and keeps one that lowers the total.
+//!
+//! A cover is kept only if all the classes that it reads were finished before its own, so any choice is acyclic.
+
+use std::ops::Range;
+
+use super::cost::{Cost, price};
+use super::{Class, ENode, Facts, Graph, Offer, Settings, Unselectable};
+use crate::Effort;
+use crate::lir::op;
+use crate::mir::{Origin, RuleId};
+use crate::tables::{MAX_BINDINGS, Machine, ValueType, members};
+
+/// How deep covering follows classes that only rules made.
+const MAX_DEPTH: u32 = 24;
+/// No choice's cost counts for more than this, so that sums over long chains cannot overflow.
+const MAX_FLOW: f32 = 1e6;
+
+/// A match that can be emitted. Without a rule it is half of a pair: the pair's class, then 0 or 1.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Cover {
+    pub offer: Offer,
+    /// The bindings that are classes, as a mask.
+    classes: u8,
+    pub cost: Cost,
+}
+
+impl Cover {
+    /// The classes whose values it reads.
+    #[inline]
+    pub fn inputs(&self) -> impl Iterator<Item = Class> + '_ {
+        members(self.classes).map(|at| Class::from(self.offer.bindings[at] as usize))
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+enum Progress {
+    #[default]
+    Unseen,
+    Open,
+    Covered,
+    Uncoverable,
+    Pinned,
+}
+
+/// The covers of a class or an effect.
+#[derive(Clone, Debug, Default)]
+struct Choice {
+    progress: Progress,
+    is_flags: bool,
+    covers: Range<u32>,
+    best: u32,
+    /// The cost of the best cover with its share of all below it.
+    flow: f32,
+    /// How often the place where the input computes it runs; 0 if only a rule made it.
+    frequency: f32,
+    /// How many nodes of the input read it.
+    users: u32,
+    /// How many chosen covers and outside uses read it.
+    needed: u32,
+}
+
+enum Root {
+    Value(Class),
+    Effect(ENode, Origin, f32),
+}
+
+pub(super) struct Extractor<'m> {
+    pub machine: &'m Machine,
+    pub graph: Graph<'m>,
+    /// Of the block that is being added.
+    pub frequency: f32,
+    settings: Settings,
+    choices: Vec<Choice>,
+    covers: Vec<Cover>,
+    roots: Vec<Root>,
+    required: Vec<(Class, Origin)>,
+    effects: Vec<Choice>,
+    finished: Vec<Class>,
+    stack: Vec<u32>,
+}
+
+impl<'m> Extractor<'m> {
+    pub fn new(machine: &'m Machine, settings: &Settings) -> Self {
+        Extractor {
+            machine,
+            graph: Graph::new(machine),
+            frequency: 1.0,
+            settings: *settings,
+            choices: Vec::new(),
+            covers: Vec::new(),
+            roots: Vec::new(),
+            required: Vec::new(),
+            effects: Vec::new(),
+            finished: Vec::new(),
+            stack: Vec::new(),
+        }
+    }
+
+    #[inline]
+    fn choice(&mut self, class: Class) -> &mut Choice {
+        if self.choices.len() <= usize::from(class) {
+            self.choices.resize(self.graph.id_count().next_multiple_of(64), Choice::default());
+        }
+        &mut self.choices[usize::from(class)]
+    }
+
+    pub fn pin(&mut self, facts: Facts) -> Class {
+        let class = self.graph.pin(facts);
+        self.choice(class).progress = Progress::Pinned;
+        class
+    }
+
+    /// Adds a pure node of the input.
+    pub fn add(&mut self, node: ENode) -> Class {
+        let (class, frequency) = (self.graph.add(node), self.frequency);
+        if self.choice(class).frequency == 0.0 && self.choice(class).progress != Progress::Pinned {
+            self.choice(class).frequency = frequency;
+            self.count_users(&{ *self.graph.first(class) });
+            self.roots.push(Root::Value(class));
+        }
+        class
+    }
+
+    pub fn add_effect(&mut self, node: ENode, origin: Origin) {
+        self.count_users(&node);
+        self.roots.push(Root::Effect(node, origin, self.frequency));
+    }
+
+    /// Notes that a site or an edge takes the value of `class`.
+    pub fn require(&mut self, class: Class, origin: Origin) {
+        self.choice(class).users += 1;
+        self.required.push((class, origin));
+    }
+
+    fn count_users(&mut self, node: &ENode) {
+        node.args().iter().for_each(|&class| self.choice(class).users += 1);
+    }
+
+    /// The cover of the effect that was added as number `index`.
+    pub fn effect_cover(&self, index: usize) -> &Cover {
+        &self.covers[self.effects[index].best as usize]
+    }
+
+    /// The cover of a class that is needed and not pinned.
+    #[inline]
+    pub fn needed_cover(&self, class: Class) -> Option<&Cover> {
+        let choice = &self.choices[usize::from(class)];
+        (choice.needed != 0 && choice.progress == Progress::Covered).then(|| &self.covers[choice.best as usize])
+    }
+
+    #[inline]
+    pub fn is_flags(&self, class: Class) -> bool {
+        self.choices[usize::from(class)].is_flags
+    }
+
+    /// Chooses the covers of all effects and of what they need.
+    pub fn extract(&mut self) -> Result<(), Unselectable> {
+        // In the input's order, the classes below each one are finished already, and recursion stays shallow.
+        for root in std::mem::take(&mut self.roots) {
+            match root {
+                Root::Value(class) => drop(self.cover_class(class, 0)),
+                Root::Effect(node, origin, frequency) => {
+                    let start = self.graph.offers.len();
+                    (self.machine.tables.cover)(&mut self.graph, &node);
+                    let choice = self.choose(start, frequency, 0).0.ok_or_else(|| self.blame(node, origin))?;
+                    self.count(choice.best, true);
+                    self.effects.push(choice);
+                }
+            }
+        }
+        for (class, origin) in std::mem::take(&mut self.required) {
+            if !matches!(self.cover_class(class, 0), Progress::Covered | Progress::Pinned) {
+                return Err(self.blame(*self.graph.first(class), origin));
+            }
+            self.count_class(class, true);
+            self.count_stacked(true);
+        }
+        if self.settings.effort == Effort::Full && self.settings.random.is_none() {
+            self.refine();
+        }
+        Ok(())
+    }
+
+    /// The deepest node at or below `node` that has no cover.
+    fn blame(&mut self, mut node: ENode, origin: Origin) -> Unselectable {
+        while let Some(&class) = node.args().iter().find(|&&class| self.cover_class(class, 0) == Progress::Uncoverable)
+        {
+            node = *self.graph.first(class);
+        }
+        Unselectable { origin, node: self.machine.tables.node(node.op).name }
+    }
+
+    #[inline]
+    fn cover_class(&mut self, class: Class, depth: u32) -> Progress {
+        match self.choice(class).progress {
+            Progress::Unseen if depth < MAX_DEPTH => self.cover_unseen(class, depth),
+            progress => progress,
+        }
+    }
+
+    fn cover_unseen(&mut self, class: Class, depth: u32) -> Progress {
+        self.choice(class).progress = Progress::Open;
+        let (start, mut walk) = (self.graph.offers.len(), self.graph.members(class));
+        while let Some(node) = walk.any(&self.graph) {
+            if matches!(node.op, op::LOW | op::HIGH) {
+                self.graph.offer(RuleId::NONE, &[usize::from(node.args[0]) as u32, (node.op == op::HIGH).into()]);
+            }
+            (self.machine.tables.cover)(&mut self.graph, &node);
+        }
+        let frequency = self.choice(class).frequency;
+        let is_flags = self.machine.tables.node(self.graph.first(class).op).ty == ValueType::Flags;
+        let (found, was_blocked) = self.choose(start, frequency, depth + 1);
+        let choice = self.choice(class);
+        // What failed only for a class in progress may succeed later.
+        choice.progress = if was_blocked && depth > 0 { Progress::Unseen } else { Progress::Uncoverable };
+        if let Some(found) = found {
+            *choice = Choice { is_flags, frequency, users: choice.users, ..found };
+            self.finished.push(class);
+        }
+        self.choice(class).progress
+    }
+
+    /// Takes the offers from `start` on and chooses among them. Also tells whether one read an unfinished class.
+    fn choose(&mut self, start: usize, frequency: f32, depth: u32) -> (Option<Choice>, bool) {
+        let mut kept: smallvec::SmallVec<[Cover; 8]> = smallvec::SmallVec::new();
+        let (mut best, mut was_blocked) = ((0, f32::INFINITY), false);
+        'offers: for at in start..self.graph.offers.len() {
+            let offer = self.graph.offers[at];
+            let cover = if offer.rule == RuleId::NONE {
+                Cover { offer, classes: 1, cost: 0 }
+            } else {
+                let Some(cost) = price(self.machine, &offer) else { continue };
+                Cover { offer, classes: self.machine.tables.rule(offer.rule).classes, cost }
+            };
+            let mut flow = cover.cost as f32;
+            for input in cover.inputs() {
+                match self.cover_class(input, depth) {
+                    Progress::Pinned => {}
+                    Progress::Covered => flow += self.share(input, frequency),
+                    progress => {
+                        was_blocked |= progress != Progress::Uncoverable;
+                        continue 'offers;
+                    }
+                }
+            }
+            if let Some(seed) = &mut self.settings.random {
+                flow = random_flow(seed);
+            }
+            if flow < best.1 {
+                best = (kept.len(), flow);
+            }
+            kept.push(cover);
+        }
+        self.graph.offers.truncate(start);
+        let first = self.covers.len() as u32;
+        self.covers.extend_from_slice(&kept);
+        let choice = (!kept.is_empty()).then(|| Choice {
+            progress: Progress::Covered,
+            covers: first..self.covers.len() as u32,
+            best: first + best.0 as u32,
+            flow: best.1.min(MAX_FLOW),
+            frequency,
+            ..Choice::default()
+        });
+        (choice, was_blocked)
+    }
+
+    /// What one user that runs `frequency` times pays for a class.
+    #[inline]
+    fn share(&self, class: Class, frequency: f32) -> f32 {
+        let choice = &self.choices[usize::from(class)];
+        let users = if self.is_repeated(class) { 1 } else { choice.users.max(1) };
+        choice.flow * self.rarity(choice, frequency) / users as f32
+    }
+
+    /// Flags are computed again for each reader, and a constant often is.
+    #[inline]
+    fn is_repeated(&self, class: Class) -> bool {
+        self.is_flags(class) || self.graph.anchor(class).is_none()
+    }
+
+    /// How much less a class costs for being computed outside its user's loop.
+    #[inline]
+    fn rarity(&self, choice: &Choice, frequency: f32) -> f32 {
+        let counts = self.machine.goal == crate::tables::Goal::Speed && choice.frequency != 0.0;
+        if counts && choice.frequency < frequency { choice.frequency / frequency } else { 1.0 }
+    }
+
+    /// Adds or removes one need of each input of a cover. Gives the cost of all that became needed or unneeded.
+    fn count(&mut self, cover: u32, add: bool) -> f32 {
+        self.stack.push(cover);
+        self.count_stacked(add)
+    }
+
+    fn count_stacked(&mut self, add: bool) -> f32 {
+        let mut total = 0.0;
+        while let Some(cover) = self.stack.pop() {
+            let cover = self.covers[cover as usize];
+            total += cover.inputs().map(|input| self.count_class(input, add)).sum::<f32>();
+        }
+        total
+    }
+
+    #[inline]
+    fn count_class(&mut self, class: Class, add: bool) -> f32 {
+        let choice = &mut self.choices[usize::from(class)];
+        choice.needed = if add { choice.needed + 1 } else { choice.needed - 1 };
+        if choice.progress == Progress::Pinned {
+            return 0.0;
+        }
+        let changed = choice.needed == u32::from(add);
+        if changed {
+            self.stack.push(choice.best);
+        }
+        let choice = &self.choices[usize::from(class)];
+        let cost = self.covers[choice.best as usize].cost as f32 * self.rarity(choice, self.frequency);
+        if changed || self.is_repeated(class) { cost } else { 0.0 }
+    }
+
+    /// Users come before what they read, so that each class knows whether it is still needed.
+    fn refine(&mut self) {
+        for index in 0..self.effects.len() {
+            self.effects[index].best = self.best_exactly(self.effects[index].clone());
+        }
+        while let Some(class) = self.finished.pop() {
+            let choice = self.choice(class).clone();
+            if choice.needed != 0 {
+                self.choice(class).best = self.best_exactly(choice);
+            }
+        }
+    }
+
+    fn best_exactly(&mut self, choice: Choice) -> u32 {
+        let mut best = choice.best;
+        self.frequency = choice.frequency;
+        for other in choice.covers.filter(|&other| other != choice.best) {
+            let own = |cover: u32| self.covers[cover as usize].cost as f32;
+            let change = own(other) - own(best);
+            let frees = |input: Class| {
+                let below = &self.choices[usize::from(input)];
+                below.progress == Progress::Covered && (below.needed <= 2 || self.is_repeated(input))
+            };
+            if change >= 0.0 && !self.covers[best as usize].inputs().any(frees) {
+                continue;
+            }
+            // Adding first stops both walks at the inputs that the two covers share.
+            if change + self.count(other, true) - self.count(best, false) < 0.0 {
+                best = other;
+            } else {
+                self.count(best, true);
+                self.count(other, false);
+            }
+        }
+        best
+    }
+}
+
+/// The next number of a linear congruential sequence (Knuth's constants).
+fn random_flow(seed: &mut u64) -> f32 {
+    *seed = seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+    (*seed >> 48) as f32
+}
+
+const _: () = assert!(MAX_BINDINGS <= u8::BITS as usize);
