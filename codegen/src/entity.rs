@@ -69,6 +69,11 @@ impl<K: Entity, V> Table<K, V> {
         (0..self.0.len()).map(K::new)
     }
 
+    /// The values.
+    pub fn into_inner(self) -> Vec<V> {
+        self.0
+    }
+
     /// Every key with its value.
     pub fn entries(&self) -> impl DoubleEndedIterator<Item = (K, &V)> {
         self.keys().zip(&self.0)

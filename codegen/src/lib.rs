@@ -24,3 +24,4 @@ pub enum Effort {
     #[default]
     Full,
 }
+pub mod regalloc;

@@ -1,0 +1,342 @@
+//! Keeps spilled values in registers between their mentions, wherever registers are left.
+//!
+//! The slot of a spilled bundle always holds its value, so a register is only a cache: it can be given up anywhere for
+//! nothing, and the question is where to load it. A bundle's life is cut at its mentions and at the ends of blocks into
+//! *spans*. For one register at a time, all spans in which it is free are assumed held, and then those are dropped that
+//! no read follows, or whose loads on incoming edges cost at least as much as loading later. This splits a value around
+//! calls, and moves loads of values and constants out of loops.
+
+use std::ops::Range;
+
+use super::assign::Allocation;
+use super::bundles::BundleId;
+use super::mentions::value_of;
+use super::spill::Piece;
+use super::{Point, Value};
+use crate::Effort;
+use crate::entity::{Entity, Table};
+use crate::mir::{Block, Function, PhysReg, RegSet};
+
+/// How many registers one bundle tries.
+const MAX_ROUNDS: usize = 4;
+/// How often the spans of one round are gone over.
+const MAX_SWEEPS: usize = 3;
+/// Caching stops when it has made so many spans for each point of the function.
+const SPAN_BUDGET: usize = 24;
+const NONE: u32 = u32::MAX;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Kind {
+    /// Points between mentions.
+    Gap,
+    /// A read or write that needs a register.
+    Read,
+    Write,
+    /// A read or write by a parallel move.
+    MovedFrom,
+    MovedTo,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Span {
+    piece: Piece,
+    kind: Kind,
+    block: Block,
+    /// The register of the parallel move.
+    wish: Option<PhysReg>,
+    /// It starts with its block, and whether it directly continues the span before it.
+    is_entry: bool,
+    continues: bool,
+    free: RegSet,
+    /// An earlier round gave it its register.
+    is_done: bool,
+    is_held: bool,
+    is_useful: bool,
+}
+
+/// A way into an entry span, from the span that ends the predecessor or from outside the bundle.
+#[derive(Clone, Copy)]
+struct Link {
+    from: u32,
+    to: u32,
+    cost: f32,
+}
+
+struct Cache {
+    spans: Vec<Span>,
+    /// In the order of `to`.
+    links: Vec<Link>,
+    incoming: Vec<Range<u32>>,
+    /// For the last span of each block, the cost of the links from it to held spans.
+    outgoing: Vec<f32>,
+    last_span: Table<Block, u32>,
+    work: Vec<u32>,
+}
+
+pub(super) fn keep_in_registers(allocation: &mut Allocation<'_>, function: &Function) {
+    let mut queue: Vec<BundleId> = allocation.bundles.all.keys().filter(|&id| !allocation.pieces[id].is_empty()).collect();
+    queue.retain(|&id| allocation.bundles.all[id].length > 2);
+    if queue.is_empty() || allocation.context.effort == Effort::Least {
+        return;
+    }
+    queue.sort_by(|&a, &b| allocation.bundles.all[b].spill_cost.total_cmp(&allocation.bundles.all[a].spill_cost));
+    let mut cache = Cache {
+        spans: Vec::new(),
+        links: Vec::new(),
+        incoming: Vec::new(),
+        outgoing: Vec::new(),
+        last_span: Table::filled(NONE, allocation.code.extents.len()),
+        work: Vec::new(),
+    };
+    let mut budget = SPAN_BUDGET * allocation.code.point_count();
+    for id in queue {
+        cache.cut(allocation, id);
+        cache.link(allocation, function);
+        for _ in 0..MAX_ROUNDS {
+            if !cache.hold_in_best_register(allocation, id) {
+                break;
+            }
+        }
+        cache.commit(allocation, id);
+        let Some(left) = budget.checked_sub(cache.spans.len() + allocation.bundles.all[id].length as usize / 64) else { break };
+        budget = left;
+    }
+}
+
+impl Cache {
+    /// Takes the bundle's pieces back and cuts its life into spans.
+    fn cut(&mut self, allocation: &mut Allocation<'_>, id: BundleId) {
+        let (code, context) = (allocation.code, allocation.context);
+        let pieces = std::mem::take(&mut allocation.pieces[id]);
+        pieces.iter().for_each(|piece| allocation.occupancy.taken.remove(piece.start, piece.end, context.units(piece.register)));
+        let bundle = &allocation.bundles.all[id];
+        let (taken, bank) = (&allocation.occupancy.taken, context.bank(bundle.ty).1);
+        let mut pieces = pieces.iter().peekable();
+        self.spans.clear();
+        for range in &bundle.ranges {
+            let mentions = code.mentions_of(range.value);
+            let mut mentions = mentions[mentions.partition_point(|mention| mention.at < range.start)..].iter().peekable();
+            let mut start = range.start;
+            while start < range.end {
+                let block = code.block_at(start);
+                let (extent, limit) = (&code.extents[block], range.end.min(code.extents[block].end));
+                while mentions.next_if(|mention| mention.at < start || mention.on_edge).is_some() {}
+                let mention = mentions.peek().filter(|mention| mention.at < limit);
+                let any = Piece { start, end: limit, value: range.value, register: PhysReg(0), allowed: bank, cheap: RegSet::ALL };
+                let (piece, kind) = match (pieces.next_if(|piece| piece.start == start), mention) {
+                    (Some(&piece), _) => (piece, if start % 2 == 1 { Kind::Write } else { Kind::Read }),
+                    (None, Some(mention)) if mention.at == start => {
+                        let end = mention.end().min(limit);
+                        (Piece { end, ..any }, if mention.is_write { Kind::MovedTo } else { Kind::MovedFrom })
+                    }
+                    (None, mention) => (Piece { end: mention.map_or(limit, |mention| mention.at), ..any }, Kind::Gap),
+                };
+                self.spans.push(Span {
+                    piece,
+                    kind,
+                    block,
+                    wish: mention.filter(|mention| mention.at == start).and_then(|mention| mention.fixed),
+                    is_entry: start == extent.start,
+                    continues: start != extent.start && start != range.start,
+                    free: taken.absent(start, piece.end, piece.allowed),
+                    is_done: false,
+                    is_held: false,
+                    is_useful: false,
+                });
+                if piece.end == extent.end {
+                    self.last_span[block] = self.spans.len() as u32 - 1;
+                }
+                start = piece.end;
+            }
+        }
+    }
+
+    fn link(&mut self, allocation: &Allocation<'_>, function: &Function) {
+        let (code, context) = (allocation.code, allocation.context);
+        self.links.clear();
+        self.incoming.clear();
+        for (to, span) in self.spans.iter().enumerate() {
+            let first = self.links.len() as u32;
+            let edges = if span.is_entry { code.incoming.of(span.block.index()) } else { &[] };
+            let bundle = &allocation.bundles.all[allocation.bundles.of[span.piece.value]];
+            let params = &function.blocks[span.block].params;
+            let param = params.iter().position(|&param| value_of(param) == Some(span.piece.value));
+            for &(source, index, frequency) in edges {
+                let source_edges = &function.blocks[source].edges;
+                let wanted: Option<Value> = param.map_or(Some(span.piece.value), |at| value_of(source_edges[index as usize].args[at]));
+                let last = self.last_span[source];
+                let is_ours = self.spans.get(last as usize).is_some_and(|from| {
+                    from.block == source && from.piece.end == code.extents[source].end && Some(from.piece.value) == wanted
+                });
+                let jump = if edges.len() > 1 && source_edges.len() > 1 { context.cost(2.0, 2.0, frequency) } else { 0.0 };
+                // A value from outside the bundle passes through a register on its way to the slot anyway.
+                let cost = if is_ours { bundle.reload_cost(frequency, context) + jump } else { context.cost(1.0, 0.5, frequency) };
+                self.links.push(Link { from: if is_ours { last } else { NONE }, to: to as u32, cost });
+            }
+            self.incoming.push(first..self.links.len() as u32);
+        }
+    }
+
+    /// What it saves to have the value in `register` when a span starts.
+    #[inline]
+    fn worth(span: &Span, register: Option<PhysReg>, allocation: &Allocation<'_>, id: BundleId) -> f32 {
+        let (context, frequency) = (allocation.context, allocation.code.extents[span.block].frequency);
+        let reload = allocation.bundles.all[id].reload_cost(frequency, context);
+        match span.kind {
+            Kind::Read => reload,
+            Kind::MovedFrom if span.wish == register || register.is_none() => reload,
+            Kind::MovedFrom => (reload - context.cost(2.0, 1.0, frequency)).max(0.0),
+            _ => 0.0,
+        }
+    }
+
+    fn best_register(&self, allocation: &Allocation<'_>, id: BundleId, tried: RegSet) -> Option<(PhysReg, RegSet)> {
+        let (context, bundle) = (allocation.context, &allocation.bundles.all[id]);
+        let mut gains = [0.0f32; u64::BITS as usize];
+        // The registers that are free all the way back to an earlier mention or to the start of the block.
+        let (mut reaching, mut certainty) = (RegSet::EMPTY, 1.0);
+        for span in &self.spans {
+            if !span.continues {
+                (reaching, certainty) = if span.is_entry { (RegSet::ALL, 0.5) } else { (RegSet::EMPTY, 1.0) };
+            }
+            let free = if span.is_done { RegSet::EMPTY } else { span.free };
+            reaching &= free;
+            if matches!(span.kind, Kind::Read | Kind::MovedFrom) {
+                let gain = Self::worth(span, span.wish.map(|_| PhysReg(u8::MAX)), allocation, id) * certainty;
+                let dear = context.cost(2.0, 0.0, 0.0);
+                for unit in reaching.units() {
+                    gains[unit] += gain - if span.piece.cheap.0 >> unit & 1 == 0 { dear * certainty } else { 0.0 };
+                }
+                if let Some(units) = span.wish.map(|wish| context.units(wish)).filter(|&units| reaching.contains(units)) {
+                    gains[units.0.trailing_zeros() as usize] += Self::worth(span, None, allocation, id) * certainty - gain;
+                }
+            }
+            if matches!(span.kind, Kind::Read | Kind::Write | Kind::MovedTo) {
+                (reaching, certainty) = (free, 1.0);
+            }
+        }
+        let net = |(register, units): (PhysReg, RegSet)| {
+            let gain = units.units().map(|unit| gains[unit]).fold(f32::INFINITY, f32::min);
+            (gain - context.cost_to_save(register, units, allocation.used), (register, units))
+        };
+        let best = context.registers(bundle.ty, !tried).map(net).reduce(|best, next| if next.0 > best.0 { next } else { best });
+        best.filter(|best| best.0 > 0.0).map(|best| best.1)
+    }
+
+    fn hold_in_best_register(&mut self, allocation: &mut Allocation<'_>, id: BundleId) -> bool {
+        let tried = self.tried(allocation);
+        let Some((register, units)) = self.best_register(allocation, id, tried) else { return false };
+        for span in &mut self.spans {
+            span.is_held = !span.is_done && span.free.contains(units);
+        }
+        for _ in 0..MAX_SWEEPS {
+            self.drop_useless(register, allocation, id);
+            if !self.drop_dear(register, allocation, id) {
+                break;
+            }
+        }
+        self.drop_useless(register, allocation, id);
+        let mut any = false;
+        for at in 0..self.spans.len() {
+            let span = self.spans[at];
+            let joins_next = self.spans.get(at + 1).is_some_and(|next| next.is_held && next.continues);
+            let joins_previous = span.is_entry || span.continues && self.spans[at - 1].is_held;
+            if span.is_held && (joins_next || joins_previous || self.outgoing[at] > 0.0) {
+                (self.spans[at].is_done, self.spans[at].piece.register, any) = (true, register, true);
+            }
+        }
+        if any {
+            allocation.used |= units;
+        }
+        any
+    }
+
+    fn tried(&self, allocation: &Allocation<'_>) -> RegSet {
+        let done = self.spans.iter().filter(|span| span.is_done);
+        done.fold(RegSet::EMPTY, |tried, span| tried | allocation.context.units(span.piece.register))
+    }
+
+    /// Drops the spans that the value cannot get into, and those from which no held path leads to a read.
+    fn drop_useless(&mut self, register: PhysReg, allocation: &Allocation<'_>, id: BundleId) {
+        for at in 0..self.spans.len() {
+            let span = &self.spans[at];
+            let is_fed = span.is_entry || span.continues && self.spans[at - 1].is_held;
+            let is_held = span.is_held && (is_fed || !matches!(span.kind, Kind::Gap | Kind::MovedFrom));
+            let is_useful = is_held && (span.kind == Kind::Write || Self::worth(span, Some(register), allocation, id) > 0.0);
+            (self.spans[at].is_held, self.spans[at].is_useful) = (is_held, is_useful);
+            if is_useful {
+                self.work.push(at as u32);
+            }
+        }
+        while let Some(at) = self.work.pop() {
+            let links = &self.links[self.incoming[at as usize].start as usize..self.incoming[at as usize].end as usize];
+            let previous = self.spans[at as usize].continues.then(|| at - 1);
+            for from in links.iter().map(|link| link.from).chain(previous) {
+                if let Some(span) = self.spans.get_mut(from as usize).filter(|span| span.is_held && !span.is_useful) {
+                    span.is_useful = true;
+                    self.work.push(from);
+                }
+            }
+        }
+        self.spans.iter_mut().for_each(|span| span.is_held = span.is_useful);
+        self.outgoing.clear();
+        self.outgoing.resize(self.spans.len(), 0.0);
+        for link in self.links.iter().filter(|link| link.from != NONE && self.spans[link.to as usize].is_held) {
+            self.outgoing[link.from as usize] += link.cost;
+        }
+    }
+
+    /// Drops each block's first spans where loading on the edges into them is no cheaper than loading later.
+    fn drop_dear(&mut self, register: PhysReg, allocation: &Allocation<'_>, id: BundleId) -> bool {
+        let mut dropped = false;
+        for entry in 0..self.spans.len() {
+            if !self.spans[entry].is_entry || !self.spans[entry].is_held {
+                continue;
+            }
+            let links = &self.links[self.incoming[entry].start as usize..self.incoming[entry].end as usize];
+            let is_held = |link: &Link| self.spans.get(link.from as usize).is_some_and(|from| from.is_held);
+            let loads: f32 = links.iter().filter(|link| !is_held(link)).map(|link| link.cost).sum();
+            if loads == 0.0 {
+                continue;
+            }
+            // Without the edges' loads, the value is in no register until its first read that needs one.
+            let (mut saving, mut end) = (0.0, entry);
+            loop {
+                saving += Self::worth(&self.spans[end], Some(register), allocation, id);
+                if self.spans[end].kind == Kind::Read {
+                    break;
+                }
+                saving += self.outgoing[end];
+                end += 1;
+                if !self.spans.get(end).is_some_and(|next| next.continues && next.is_held) {
+                    break;
+                }
+            }
+            if loads >= saving * 0.999 {
+                self.spans[entry..end].iter_mut().for_each(|span| span.is_held = false);
+                dropped = true;
+            }
+        }
+        dropped
+    }
+
+    /// Takes the registers of all spans that got one, and gives the other mentions theirs back.
+    fn commit(&mut self, allocation: &mut Allocation<'_>, id: BundleId) {
+        let mut pieces: Vec<Piece> = Vec::new();
+        for span in self.spans.iter().filter(|span| span.is_done || matches!(span.kind, Kind::Read | Kind::Write)) {
+            let Piece { start, end, register, .. } = span.piece;
+            allocation.occupancy.taken.add(start, end, allocation.context.units(register));
+            match pieces.last_mut() {
+                Some(last) if span.continues && last.end == start && last.register == register => last.end = end,
+                _ => pieces.push(span.piece),
+            }
+        }
+        allocation.pieces[id] = pieces;
+    }
+}
+
+/// The piece that holds a point.
+#[inline]
+pub(super) fn piece_at(pieces: &[Piece], point: Point) -> Option<&Piece> {
+    pieces.get(pieces.partition_point(|piece| piece.end <= point)).filter(|piece| piece.start <= point)
+}

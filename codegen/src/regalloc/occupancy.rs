@@ -1,0 +1,92 @@
+//! Which register units are taken at each point, and by whom.
+
+use super::Point;
+use super::bundles::BundleId;
+use super::ranges::Range;
+use crate::mir::RegSet;
+
+/// A scan looks this many points ahead before it asks whether any register is still free.
+const STRIDE: usize = 64;
+
+/// A set of units for each point.
+pub(super) struct Timeline(Vec<u64>);
+
+impl Timeline {
+    pub fn new(points: usize) -> Self {
+        Timeline(vec![0; points])
+    }
+
+    #[inline]
+    pub fn at(&self, point: Point) -> RegSet {
+        RegSet(self.0[point as usize])
+    }
+
+    /// Those of `among` that are at none of the points.
+    #[inline]
+    pub fn absent(&self, start: Point, end: Point, mut among: RegSet) -> RegSet {
+        for points in self.0[start as usize..end as usize].chunks(STRIDE) {
+            among.0 &= !points.iter().fold(0, |all, units| all | units);
+            if among.is_empty() {
+                break;
+            }
+        }
+        among
+    }
+
+    /// Those of `among` that are in none of the ranges.
+    #[inline]
+    pub fn absent_from(&self, ranges: &[Range], mut among: RegSet) -> RegSet {
+        for range in ranges {
+            among = self.absent(range.start, range.end, among);
+            if among.is_empty() {
+                break;
+            }
+        }
+        among
+    }
+
+    #[inline]
+    pub fn add(&mut self, start: Point, end: Point, units: RegSet) {
+        self.0[start as usize..end as usize].iter_mut().for_each(|point| *point |= units.0);
+    }
+
+    #[inline]
+    pub fn remove(&mut self, start: Point, end: Point, units: RegSet) {
+        self.0[start as usize..end as usize].iter_mut().for_each(|point| *point &= !units.0);
+    }
+}
+
+/// The taken units with their owners.
+pub(super) struct Occupancy {
+    pub taken: Timeline,
+    /// By unit and point; it means something only where the unit is taken. A unit's row is made when it is first used.
+    owners: Vec<Vec<BundleId>>,
+}
+
+impl Occupancy {
+    pub fn new(points: usize) -> Self {
+        Occupancy { taken: Timeline::new(points), owners: vec![Vec::new(); u64::BITS as usize] }
+    }
+
+    #[inline]
+    pub fn take(&mut self, start: Point, end: Point, units: RegSet, owner: BundleId) {
+        self.taken.add(start, end, units);
+        for unit in units.units() {
+            if self.owners[unit].is_empty() {
+                self.owners[unit] = vec![BundleId(0); self.taken.0.len()];
+            }
+            self.owners[unit][start as usize..end as usize].fill(owner);
+        }
+    }
+
+    /// Visits the owner of `units` at each point where that changes, until `visit` gives false. No instruction may
+    /// clobber the units at these points.
+    pub fn all_owners(&self, start: Point, end: Point, units: RegSet, mut visit: impl FnMut(BundleId) -> bool) -> bool {
+        let points = start as usize..end as usize;
+        units.units().filter(|&unit| !self.owners[unit].is_empty()).all(|unit| {
+            let mut last = None;
+            let mut owners = self.taken.0[points.clone()].iter().zip(&self.owners[unit][points.clone()]);
+            owners.all(|(taken, &owner)| taken >> unit & 1 == 0 || last.replace(owner) == Some(owner) || visit(owner))
+        })
+    }
+}
