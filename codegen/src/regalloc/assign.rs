@@ -6,11 +6,11 @@
 
 use smallvec::SmallVec;
 
+use super::Context;
 use super::bundles::{BundleId, Bundles, UNSPILLABLE};
 use super::mentions::Code;
 use super::occupancy::{Occupancy, Timeline};
 use super::spill::Piece;
-use super::Context;
 use crate::Effort;
 use crate::entity::{Entity, Table};
 use crate::mir::{PhysReg, RegSet};
@@ -124,7 +124,8 @@ impl Allocation<'_> {
     pub fn cost(&self, id: BundleId, register: Option<PhysReg>) -> f32 {
         let bundle = &self.bundles.all[id];
         let partners = self.bundles.partners.of(id.index()).iter();
-        let apart: f32 = partners.filter(|&&(other, _)| register.is_none() || self.registers[other] != register).map(|p| p.1).sum();
+        let apart: f32 =
+            partners.filter(|&&(other, _)| register.is_none() || self.registers[other] != register).map(|p| p.1).sum();
         let Some(register) = register else { return bundle.spill_cost + apart * FORESIGHT };
         let units = self.context.units(register);
         let moves: f32 = bundle.wishes.iter().filter(|wish| wish.0 != register).map(|wish| wish.1).sum();
@@ -155,14 +156,18 @@ impl Allocation<'_> {
             let frequency = self.code.extents[self.code.block_at(bundle.ranges[0].start)].frequency;
             let penalty = self.context.cost(2.0, 1.0, frequency) * FORESIGHT;
             for (register, price) in prices.iter_mut() {
-                if !unwanted.contains(self.context.units(*register)) && bundle.wishes.iter().all(|wish| wish.0 != *register) {
+                if !unwanted.contains(self.context.units(*register))
+                    && bundle.wishes.iter().all(|wish| wish.0 != *register)
+                {
                     *price += penalty;
                 }
             }
         }
         for &(other, cost) in self.bundles.partners.of(id.index()).iter().filter(|p| self.registers[p.0].is_none()) {
             let partner = &self.bundles.all[other];
-            for &(register, wish) in partner.wishes.iter().filter(|wish| partner.allowed.meets(self.context.units(wish.0))) {
+            for &(register, wish) in
+                partner.wishes.iter().filter(|wish| partner.allowed.meets(self.context.units(wish.0)))
+            {
                 discount(prices, register, wish.min(cost) * FORESIGHT * 1.5);
             }
         }

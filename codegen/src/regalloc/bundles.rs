@@ -132,7 +132,8 @@ impl Bundles {
             for edge in &function.blocks[block].edges {
                 let frequency = function.blocks[block].frequency * edge.probability;
                 for (&arg, &param) in edge.args.iter().zip(&function.blocks[edge.target].params) {
-                    let (Some(arg), Some(param)) = (super::mentions::value_of(arg), super::mentions::value_of(param)) else {
+                    let (Some(arg), Some(param)) = (super::mentions::value_of(arg), super::mentions::value_of(param))
+                    else {
                         continue;
                     };
                     let (from, to) = (self.of[arg], self.of[param]);

@@ -74,7 +74,8 @@ struct Cache {
 }
 
 pub(super) fn keep_in_registers(allocation: &mut Allocation<'_>, function: &Function) {
-    let mut queue: Vec<BundleId> = allocation.bundles.all.keys().filter(|&id| !allocation.pieces[id].is_empty()).collect();
+    let mut queue: Vec<BundleId> =
+        allocation.bundles.all.keys().filter(|&id| !allocation.pieces[id].is_empty()).collect();
     queue.retain(|&id| allocation.bundles.all[id].length > 2);
     if queue.is_empty() || allocation.context.effort == Effort::Least {
         return;
@@ -98,7 +99,9 @@ pub(super) fn keep_in_registers(allocation: &mut Allocation<'_>, function: &Func
             }
         }
         cache.commit(allocation, id);
-        let Some(left) = budget.checked_sub(cache.spans.len() + allocation.bundles.all[id].length as usize / 64) else { break };
+        let Some(left) = budget.checked_sub(cache.spans.len() + allocation.bundles.all[id].length as usize / 64) else {
+            break;
+        };
         budget = left;
     }
 }
@@ -108,21 +111,31 @@ impl Cache {
     fn cut(&mut self, allocation: &mut Allocation<'_>, id: BundleId) {
         let (code, context) = (allocation.code, allocation.context);
         let pieces = std::mem::take(&mut allocation.pieces[id]);
-        pieces.iter().for_each(|piece| allocation.occupancy.taken.remove(piece.start, piece.end, context.units(piece.register)));
+        pieces
+            .iter()
+            .for_each(|piece| allocation.occupancy.taken.remove(piece.start, piece.end, context.units(piece.register)));
         let bundle = &allocation.bundles.all[id];
         let (taken, bank) = (&allocation.occupancy.taken, context.bank(bundle.ty).1);
         let mut pieces = pieces.iter().peekable();
         self.spans.clear();
         for range in &bundle.ranges {
             let mentions = code.mentions_of(range.value);
-            let mut mentions = mentions[mentions.partition_point(|mention| mention.at < range.start)..].iter().peekable();
+            let mut mentions =
+                mentions[mentions.partition_point(|mention| mention.at < range.start)..].iter().peekable();
             let mut start = range.start;
             while start < range.end {
                 let block = code.block_at(start);
                 let (extent, limit) = (&code.extents[block], range.end.min(code.extents[block].end));
                 while mentions.next_if(|mention| mention.at < start || mention.on_edge).is_some() {}
                 let mention = mentions.peek().filter(|mention| mention.at < limit);
-                let any = Piece { start, end: limit, value: range.value, register: PhysReg(0), allowed: bank, cheap: RegSet::ALL };
+                let any = Piece {
+                    start,
+                    end: limit,
+                    value: range.value,
+                    register: PhysReg(0),
+                    allowed: bank,
+                    cheap: RegSet::ALL,
+                };
                 let (piece, kind) = match (pieces.next_if(|piece| piece.start == start), mention) {
                     (Some(&piece), _) => (piece, if start % 2 == 1 { Kind::Write } else { Kind::Read }),
                     (None, Some(mention)) if mention.at == start => {
@@ -163,14 +176,22 @@ impl Cache {
             let param = params.iter().position(|&param| value_of(param) == Some(span.piece.value));
             for &(source, index, frequency) in edges {
                 let source_edges = &function.blocks[source].edges;
-                let wanted: Option<Value> = param.map_or(Some(span.piece.value), |at| value_of(source_edges[index as usize].args[at]));
+                let wanted: Option<Value> =
+                    param.map_or(Some(span.piece.value), |at| value_of(source_edges[index as usize].args[at]));
                 let last = self.last_span[source];
                 let is_ours = self.spans.get(last as usize).is_some_and(|from| {
-                    from.block == source && from.piece.end == code.extents[source].end && Some(from.piece.value) == wanted
+                    from.block == source
+                        && from.piece.end == code.extents[source].end
+                        && Some(from.piece.value) == wanted
                 });
-                let jump = if edges.len() > 1 && source_edges.len() > 1 { context.cost(2.0, 2.0, frequency) } else { 0.0 };
+                let jump =
+                    if edges.len() > 1 && source_edges.len() > 1 { context.cost(2.0, 2.0, frequency) } else { 0.0 };
                 // A value from outside the bundle passes through a register on its way to the slot anyway.
-                let cost = if is_ours { bundle.reload_cost(frequency, context) + jump } else { context.cost(1.0, 0.5, frequency) };
+                let cost = if is_ours {
+                    bundle.reload_cost(frequency, context) + jump
+                } else {
+                    context.cost(1.0, 0.5, frequency)
+                };
                 self.links.push(Link { from: if is_ours { last } else { NONE }, to: to as u32, cost });
             }
             self.incoming.push(first..self.links.len() as u32);
@@ -207,8 +228,10 @@ impl Cache {
                 for unit in reaching.units() {
                     gains[unit] += gain - if span.piece.cheap.0 >> unit & 1 == 0 { dear * certainty } else { 0.0 };
                 }
-                if let Some(units) = span.wish.map(|wish| context.units(wish)).filter(|&units| reaching.contains(units)) {
-                    gains[units.0.trailing_zeros() as usize] += Self::worth(span, None, allocation, id) * certainty - gain;
+                if let Some(units) = span.wish.map(|wish| context.units(wish)).filter(|&units| reaching.contains(units))
+                {
+                    gains[units.0.trailing_zeros() as usize] +=
+                        Self::worth(span, None, allocation, id) * certainty - gain;
                 }
             }
             if matches!(span.kind, Kind::Read | Kind::Write | Kind::MovedTo) {
@@ -219,7 +242,10 @@ impl Cache {
             let gain = units.units().map(|unit| gains[unit]).fold(f32::INFINITY, f32::min);
             (gain - context.cost_to_save(register, units, allocation.used), (register, units))
         };
-        let best = context.registers(bundle.ty, !tried).map(net).reduce(|best, next| if next.0 > best.0 { next } else { best });
+        let best = context
+            .registers(bundle.ty, !tried)
+            .map(net)
+            .reduce(|best, next| if next.0 > best.0 { next } else { best });
         best.filter(|best| best.0 > 0.0).map(|best| best.1)
     }
 
@@ -262,7 +288,8 @@ impl Cache {
             let span = &self.spans[at];
             let is_fed = span.is_entry || span.continues && self.spans[at - 1].is_held;
             let is_held = span.is_held && (is_fed || !matches!(span.kind, Kind::Gap | Kind::MovedFrom));
-            let is_useful = is_held && (span.kind == Kind::Write || Self::worth(span, Some(register), allocation, id) > 0.0);
+            let is_useful =
+                is_held && (span.kind == Kind::Write || Self::worth(span, Some(register), allocation, id) > 0.0);
             (self.spans[at].is_held, self.spans[at].is_useful) = (is_held, is_useful);
             if is_useful {
                 self.work.push(at as u32);

@@ -61,7 +61,9 @@ impl Trace {
         let mut failures: Table<Block, Option<Failure>> = Table::filled(None, self.blocks.len());
         while is_stale.contains(&true) {
             for &block in &self.order {
-                let Some(state) = entries[block].as_ref().filter(|_| std::mem::take(&mut is_stale[block])) else { continue };
+                let Some(state) = entries[block].as_ref().filter(|_| std::mem::take(&mut is_stale[block])) else {
+                    continue;
+                };
                 let mut run = Run { machine, trace: self, function, state: state.clone(), failure: None };
                 self.blocks[block].0.iter().for_each(|event| run.apply(event));
                 failures[block] = run.failure.take();
@@ -84,7 +86,8 @@ fn holds(state: &State, value: Value, location: Option<Location>) -> bool {
 }
 
 fn meet(a: &State, b: &State) -> State {
-    let in_both = |&&(value, location): &&(Value, Option<Location>)| holds(a, value, location) && holds(b, value, location);
+    let in_both =
+        |&&(value, location): &&(Value, Option<Location>)| holds(a, value, location) && holds(b, value, location);
     let mut met: State = a.iter().chain(b).filter(in_both).copied().collect();
     met.sort();
     met.dedup();
@@ -105,7 +108,11 @@ fn location(register: Reg) -> Option<Location> {
 
 impl Run<'_> {
     fn units(&self, location: Option<Location>) -> RegSet {
-        if let Some(Location::Register(register)) = location { self.machine.units(register.into()) } else { RegSet::EMPTY }
+        if let Some(Location::Register(register)) = location {
+            self.machine.units(register.into())
+        } else {
+            RegSet::EMPTY
+        }
     }
 
     fn forget(&mut self, place: Option<Location>, units: RegSet) {
@@ -125,7 +132,8 @@ impl Run<'_> {
     fn apply(&mut self, event: &Event) {
         match event {
             &Event::Move(to, from) => {
-                let mut values: Vec<Value> = self.state.iter().filter(|fact| fact.1 == Some(from)).map(|fact| fact.0).collect();
+                let mut values: Vec<Value> =
+                    self.state.iter().filter(|fact| fact.1 == Some(from)).map(|fact| fact.0).collect();
                 if let Location::Constant(value) = from {
                     values.push(value);
                 }

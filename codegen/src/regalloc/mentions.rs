@@ -88,7 +88,11 @@ pub(super) fn value_of(register: Reg) -> Option<Value> {
 }
 
 /// The forms that an instruction may end up in: the one that constrains it, and the best smaller one.
-pub(super) fn forms(context: &Context<'_>, inst: &Inst, info: &'static InstInfo) -> (&'static Form, Option<&'static Form>) {
+pub(super) fn forms(
+    context: &Context<'_>,
+    inst: &Inst,
+    info: &'static InstInfo,
+) -> (&'static Form, Option<&'static Form>) {
     let machine = context.machine;
     let (selectable, fitting) = (machine.selectable(inst.opcode), (machine.tables.fits)(inst.opcode, &inst.ops, None));
     let is_reserved = members(info.uses | info.defs).any(|at| inst.reg(at).virtual_index().is_none());
@@ -123,7 +127,9 @@ impl Ties {
         }
         if inst.virtual_uses(info) != info.uses {
             ties.to[EXTRA_OPERAND] = Some(info.defs.trailing_zeros() as u8);
-        } else if let Some((output, input)) = general.tie.filter(|&(_, input)| value_of(inst.reg(input.into())).is_some()) {
+        } else if let Some((output, input)) =
+            general.tie.filter(|&(_, input)| value_of(inst.reg(input.into())).is_some())
+        {
             ties.to[input as usize] = Some(output);
             ties.either = info.uses.count_ones() == 2 && info.commutes.is_some_and(|(a, b)| input == a || input == b);
         }
@@ -330,7 +336,11 @@ impl Collector<'_> {
         let others = (info.uses | info.defs).count_ones() - 1;
         (0..others).for_each(|_| saving *= CHANCE_OF_FIT);
         if let Some((output, input)) = smaller.and_then(|form| form.tie).or(general.tie.filter(|_| ties.either)) {
-            let cost = if ties.either { self.context.cost(2.0, 1.0, self.frequency) } else { self.context.cost(saving, 0.0, 0.0) };
+            let cost = if ties.either {
+                self.context.cost(2.0, 1.0, self.frequency)
+            } else {
+                self.context.cost(saving, 0.0, 0.0)
+            };
             let partner = info.commutes.filter(|&(a, b)| input == a || input == b).map(|(a, b)| a + b - input);
             for input in std::iter::once(input).chain(partner) {
                 self.relate(inst.reg(input.into()), inst.reg(output.into()), cost, false);
@@ -346,7 +356,8 @@ impl Collector<'_> {
                 self.relate(register, inst.reg(output.into()), self.context.cost(2.0, 1.0, self.frequency), true);
             } else if let Some(mention) = self.mention(register, at, false) {
                 mention.is_late = is_early || tied != 0 && !ties.either && only_tied != Some(register);
-                (mention.allowed, mention.cheap, mention.saving) = (general.registers[index] & !taken, cheap[index], saving);
+                (mention.allowed, mention.cheap, mention.saving) =
+                    (general.registers[index] & !taken, cheap[index], saving);
             }
         }
         for index in members(info.defs) {
@@ -369,7 +380,8 @@ impl Collector<'_> {
                 fixed |= self.context.units(register);
             }
         }
-        let writes_early = site.operands.iter().any(|o| o.role == Role::EarlyDef || matches!(o.place, Place::TiedTo(_)));
+        let writes_early =
+            site.operands.iter().any(|o| o.role == Role::EarlyDef || matches!(o.place, Place::TiedTo(_)));
         for operand in site.operands.iter().filter(|operand| operand.role == Role::Use) {
             if let Place::TiedTo(output) = operand.place {
                 let cost = self.context.cost(2.0, 1.0, self.frequency);

@@ -46,7 +46,8 @@ pub(super) fn order(moves: &mut Vec<Move>, mut busy: RegSet, context: &Context<'
     moves.sort_by_key(|step| (matches!(step.to, Location::Register(_)), !matches!(step.from, Location::Register(_))));
     let clash = |a: Location, b: Location| a == b || units(context, a).meets(units(context, b));
     while !moves.is_empty() {
-        let is_ready = |at: usize| moves.iter().enumerate().all(|(other, step)| other == at || !clash(step.from, moves[at].to));
+        let is_ready =
+            |at: usize| moves.iter().enumerate().all(|(other, step)| other == at || !clash(step.from, moves[at].to));
         if let Some(at) = (0..moves.len()).find(|&at| is_ready(at)) {
             let step = moves.remove(at);
             // A register that only receives a constant or a load has nothing in it yet.
@@ -56,7 +57,9 @@ pub(super) fn order(moves: &mut Vec<Move>, mut busy: RegSet, context: &Context<'
             continue;
         }
         // Every place that is written is still to be read, so one value steps aside.
-        let Some(&Move { from, ty, .. }) = moves.iter().skip(1).find(|step| clash(step.from, moves[0].to)) else { break };
+        let Some(&Move { from, ty, .. }) = moves.iter().skip(1).find(|step| clash(step.from, moves[0].to)) else {
+            break;
+        };
         let aside = match spare_register(ty, busy, context, sink) {
             Some(register) if matches!(from, Location::Register(_)) => Location::Register(register),
             _ => Location::Slot(sink.temporary_slot(ty)),
@@ -69,7 +72,8 @@ pub(super) fn order(moves: &mut Vec<Move>, mut busy: RegSet, context: &Context<'
 
 fn spare_register(ty: ValueType, busy: RegSet, context: &Context<'_>, sink: &mut impl Sink) -> Option<PhysReg> {
     let used = *sink.used();
-    let priced = context.registers(ty, !busy).map(|(register, units)| (context.cost_to_save(register, units, used), register));
+    let priced =
+        context.registers(ty, !busy).map(|(register, units)| (context.cost_to_save(register, units, used), register));
     let (_, register) = priced.min_by_key(|choice| choice.0.to_bits())?;
     *sink.used() |= context.units(register);
     Some(register)

@@ -22,7 +22,8 @@ pub(super) struct Range {
 pub(super) type Ranges = SmallVec<[Range; 2]>;
 
 pub(super) fn find(code: &Code, function: &Function) -> Table<Value, Ranges> {
-    let mut walk = Walk { code, seen: Table::filled(Seen::default(), code.extents.len()), live: Vec::new(), work: Vec::new() };
+    let mut walk =
+        Walk { code, seen: Table::filled(Seen::default(), code.extents.len()), live: Vec::new(), work: Vec::new() };
     let ranges = code.types.keys().map(|value| {
         let mentions = code.mentions_of(value);
         let start = match code.constants[value] {

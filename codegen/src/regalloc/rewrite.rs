@@ -116,7 +116,9 @@ fn loads(allocation: &Allocation<'_>) -> Groups<(Value, PhysReg)> {
     let mut loads: Vec<_> = pieces.map(|piece| (piece.start, (piece.value, piece.register))).collect();
     for (value, _) in code.constants.entries().filter(|entry| entry.1.is_some()) {
         let id = allocation.bundles.of[value];
-        loads.extend(allocation.registers[id].map(|register| (allocation.bundles.all[id].ranges[0].start, (value, register))));
+        loads.extend(
+            allocation.registers[id].map(|register| (allocation.bundles.all[id].ranges[0].start, (value, register))),
+        );
     }
     Groups::new(code.point_count(), &loads)
 }
@@ -134,7 +136,8 @@ impl Rewriter<'_> {
     #[inline]
     fn register(&self, value: Value, point: Point) -> Option<PhysReg> {
         let id = self.allocation.bundles.of[value];
-        self.allocation.registers[id].or_else(|| piece_at(&self.allocation.pieces[id], point).map(|piece| piece.register))
+        self.allocation.registers[id]
+            .or_else(|| piece_at(&self.allocation.pieces[id], point).map(|piece| piece.register))
     }
 
     fn is_live(&self, value: Value, point: Point) -> bool {
@@ -164,7 +167,12 @@ impl Rewriter<'_> {
         if self.moves.iter().all(|step| step.to == step.from) {
             return self.moves.clear();
         }
-        moves::order(&mut self.moves, self.allocation.occupancy.taken.at(point), self.allocation.context, &mut self.out);
+        moves::order(
+            &mut self.moves,
+            self.allocation.occupancy.taken.at(point),
+            self.allocation.context,
+            &mut self.out,
+        );
     }
 
     #[inline]
@@ -264,7 +272,13 @@ impl Rewriter<'_> {
     }
 
     /// Writes one instruction with the moves before it. Gives the values that must be stored after it.
-    fn instruction(&mut self, function: &mut Function, mut original: Inst, info: &InstInfo, at: Point) -> SmallVec<[Value; 2]> {
+    fn instruction(
+        &mut self,
+        function: &mut Function,
+        mut original: Inst,
+        info: &InstInfo,
+        at: Point,
+    ) -> SmallVec<[Value; 2]> {
         let mut written = SmallVec::new();
         self.out.origin = original.origin;
         if original.opcode == Opcode::RECEIVE {
@@ -308,7 +322,9 @@ impl Rewriter<'_> {
     fn meet_ties(&mut self, original: &mut Inst, inst: &mut Inst, info: &InstInfo, ties: &Ties, at: Point) {
         for (input, output) in ties.to.into_iter().enumerate() {
             let Some(register) = output.map(|output| inst.reg(output.into())) else { continue };
-            if let Some((a, b)) = info.commutes.filter(|&(a, b)| ties.either && inst.reg(usize::from(a + b) - input) == register) {
+            if let Some((a, b)) =
+                info.commutes.filter(|&(a, b)| ties.either && inst.reg(usize::from(a + b) - input) == register)
+            {
                 original.ops.swap(a.into(), b.into());
                 inst.ops.swap(a.into(), b.into());
             }

@@ -34,7 +34,9 @@ pub(super) fn stored_values(allocation: &Allocation<'_>, function: &Function) ->
             let extent = &code.extents[code.block_at(piece.start)];
             let is_param = code.mentions_of(piece.value)[0].at == piece.start;
             let mut sources = code.cfg.predecessors(code.block_at(piece.start)).iter();
-            if piece.start != extent.start || !is_param && !sources.all(|&source| is_cached(code.extents[source].end - 1)) {
+            if piece.start != extent.start
+                || !is_param && !sources.all(|&source| is_cached(code.extents[source].end - 1))
+            {
                 work.push(piece.value);
             }
         }
@@ -51,28 +53,33 @@ pub(super) fn stored_values(allocation: &Allocation<'_>, function: &Function) ->
                 if from == to {
                     flows.push((param.0, arg));
                 }
-                let is_wanted = from != to || piece_at(&allocation.pieces[to], code.extents[edge.target].start).is_some();
+                let is_wanted =
+                    from != to || piece_at(&allocation.pieces[to], code.extents[edge.target].start).is_some();
                 if is_wanted && piece_at(&allocation.pieces[from], code.extents[block].end - 1).is_none() {
                     work.push(arg);
                 }
             }
         }
     }
-    let flows = Groups::new(if flows.is_empty() { 0 } else { is_stored.len() }, &flows);
+    let flows = (!flows.is_empty()).then(|| Groups::new(is_stored.len(), &flows));
     while let Some(value) = work.pop() {
-        if !std::mem::replace(&mut is_stored[value], true) && !flows.is_empty() {
-            work.extend(flows.of(value.index()));
+        if !std::mem::replace(&mut is_stored[value], true) {
+            work.extend(flows.iter().flat_map(|flows| flows.of(value.index())));
         }
     }
     is_stored
 }
 
-
 /// Gives each stored bundle a slot, which it shares with those that end before it starts.
-pub(super) fn share(allocation: &Allocation<'_>, is_stored: &Table<Value, bool>, resources: &mut Resources) -> Table<BundleId, Slot> {
+pub(super) fn share(
+    allocation: &Allocation<'_>,
+    is_stored: &Table<Value, bool>,
+    resources: &mut Resources,
+) -> Table<BundleId, Slot> {
     let bundles = &allocation.bundles.all;
     let mut slots = Table::filled(Slot(0), bundles.len());
-    let mut stored: Vec<_> = is_stored.entries().filter(|entry| *entry.1).map(|(v, _)| allocation.bundles.of[v]).collect();
+    let mut stored: Vec<_> =
+        is_stored.entries().filter(|entry| *entry.1).map(|(v, _)| allocation.bundles.of[v]).collect();
     stored.sort_unstable_by_key(|&id| (bundles[id].ranges[0].start, id));
     stored.dedup();
     let mut ending: [BinaryHeap<Reverse<(Point, Slot)>>; 2] = Default::default();

@@ -22,7 +22,8 @@ pub(super) struct Piece {
 }
 
 pub(super) fn place_mentions(allocation: &mut Allocation<'_>, function: &Function) -> Result<(), Failure> {
-    let is_spilled = |&id: &BundleId| allocation.registers[id].is_none() && !allocation.bundles.all[id].ranges.is_empty();
+    let is_spilled =
+        |&id: &BundleId| allocation.registers[id].is_none() && !allocation.bundles.all[id].ranges.is_empty();
     let mut spilled: Vec<BundleId> = allocation.bundles.all.keys().filter(is_spilled).collect();
     while let Some(id) = spilled.pop() {
         let mut pieces = needs(allocation, id, function);
@@ -47,7 +48,9 @@ fn needs(allocation: &Allocation<'_>, id: BundleId, function: &Function) -> Vec<
     for &value in &allocation.bundles.all[id].values {
         let mut small = RegSet::ALL;
         if let Some(inst) = code.constants[value].map(|index| &function.constants[index as usize]) {
-            small = super::mentions::forms(context, inst, context.machine.info(inst.opcode)).1.map_or(small, |f| f.registers[0]);
+            small = super::mentions::forms(context, inst, context.machine.info(inst.opcode))
+                .1
+                .map_or(small, |f| f.registers[0]);
         }
         for mention in code.mentions_of(value).iter().filter(|mention| mention.needs_register()) {
             let Mention { at: start, allowed, .. } = *mention;
@@ -72,7 +75,9 @@ fn candidates(allocation: &Allocation<'_>, piece: &Piece) -> smallvec::SmallVec<
         return context.registers(ty, allowed).collect();
     }
     let all = context.machine.tables.registers.iter().enumerate();
-    all.filter(|(_, info)| info.ty == ty && allowed.contains(info.units)).map(|(at, info)| (PhysReg(at as u8), info.units)).collect()
+    all.filter(|(_, info)| info.ty == ty && allowed.contains(info.units))
+        .map(|(at, info)| (PhysReg(at as u8), info.units))
+        .collect()
 }
 
 fn place(
@@ -89,9 +94,12 @@ fn place(
         let total = size + context.cost_to_save(register, units, allocation.used);
         (total.to_bits(), previous != Some(register))
     };
-    let (mut holders, mut chosen) = (Vec::new(), choices.iter().filter(|choice| free.contains(choice.1)).min_by_key(price));
+    let (mut holders, mut chosen) =
+        (Vec::new(), choices.iter().filter(|choice| free.contains(choice.1)).min_by_key(price));
     if chosen.is_none() {
-        let priced = choices.iter().filter_map(|choice| Some((choice, price_to_vacate(allocation, &piece, choice.1, choices.len())?)));
+        let priced = choices
+            .iter()
+            .filter_map(|choice| Some((choice, price_to_vacate(allocation, &piece, choice.1, choices.len())?)));
         let (choice, (_, found)) = priced.min_by(|a, b| a.1.0.total_cmp(&b.1.0))?;
         (holders, chosen) = (found, Some(choice));
     }
@@ -109,7 +117,8 @@ fn place(
     allocation.used |= units;
     for (holder, at) in holders {
         if let Some(at) = at {
-            allocation.pieces[holder][at].register = place(allocation, holder, allocation.pieces[holder][at], None, spilled)?;
+            allocation.pieces[holder][at].register =
+                place(allocation, holder, allocation.pieces[holder][at], None, spilled)?;
             continue;
         }
         allocation.settle(holder, false);
@@ -124,7 +133,12 @@ fn place(
 type Holder = (BundleId, Option<usize>);
 
 /// Who holds `units` during `piece`, and what it costs to move them out, if that can be done.
-fn price_to_vacate(allocation: &Allocation<'_>, piece: &Piece, units: RegSet, choices: usize) -> Option<(f32, Vec<Holder>)> {
+fn price_to_vacate(
+    allocation: &Allocation<'_>,
+    piece: &Piece,
+    units: RegSet,
+    choices: usize,
+) -> Option<(f32, Vec<Holder>)> {
     /// Spilling a bundle that the same instruction mentions frees a register only if it can do with another.
     const LAST_RESORT: f32 = 1e25;
     let (mut total, mut holders) = (0.0, Vec::new());
@@ -144,7 +158,11 @@ fn price_to_vacate(allocation: &Allocation<'_>, piece: &Piece, units: RegSet, ch
                 near.iter().take_while(|m| m.at < piece.end).any(|m| m.needs_register() && m.end() > piece.start)
             });
             let can_move = !allocation.occupancy.taken.absent_from(&bundle.ranges, bundle.allowed).is_empty();
-            let loss = if can_move { bundle.cost_if_dear } else { bundle.spill_cost - allocation.cost(owner, allocation.registers[owner]) };
+            let loss = if can_move {
+                bundle.cost_if_dear
+            } else {
+                bundle.spill_cost - allocation.cost(owner, allocation.registers[owner])
+            };
             add((owner, None), if is_mentioned { LAST_RESORT } else { loss / (bundle.length as f32).sqrt() });
             return true;
         }
@@ -153,7 +171,8 @@ fn price_to_vacate(allocation: &Allocation<'_>, piece: &Piece, units: RegSet, ch
         let mut found = false;
         for (at, other) in pieces.iter().enumerate().skip(first).take_while(|(_, other)| other.start < piece.end) {
             if allocation.context.units(other.register).meets(units) {
-                let is_harder = (candidates(allocation, other).len(), piece.end - piece.start) <= (choices, other.end - other.start);
+                let is_harder = (candidates(allocation, other).len(), piece.end - piece.start)
+                    <= (choices, other.end - other.start);
                 if is_harder {
                     return false;
                 }

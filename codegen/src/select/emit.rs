@@ -12,7 +12,7 @@ use super::{Class, Classes};
 use crate::cfg::Cfg;
 use crate::lir::{self, Detail, Value, op};
 use crate::mir::{self, Block, Cond, EXTRA_OPERAND, Exit, Inst, Origin, Reg, Role, RuleId, Site, SiteOperand, Slot};
-use crate::tables::{OperandKind, Properties, Source, Step, ValueType, members};
+use crate::tables::{MAX_BINDINGS, OperandKind, Properties, Source, Step, ValueType, members};
 
 /// A word or float, or the halves of a pair.
 type Results = [Reg; 2];
@@ -190,7 +190,7 @@ impl Emitter<'_, '_> {
         cover.inputs().next().is_none()
             && matches!(machine.tables.rule(cover.offer.rule).steps, [step] if {
                 let info = machine.info(step.opcode);
-                info.defs == 1 && info.writes.is_empty() && !info.is(Properties::SETS_FLAGS.with(Properties::CLOBBERS_FLAGS))
+                info.defs == 1 && info.writes.is_empty() && !info.is(Properties::SETS_FLAGS)
             })
     }
 
@@ -229,9 +229,10 @@ impl Emitter<'_, '_> {
         }
         let machine = self.extractor.machine;
         let rule = machine.tables.rule(cover.offer.rule);
+        let inputs = self.input_registers(cover, rule.steps);
         let mut written: SmallVec<[usize; 4]> = SmallVec::new();
         let operand = |this: &Self, written: &[usize], source: Source| match source {
-            Source::Class(binding) => this.computed[usize::from(class(binding))].results[0].0,
+            Source::Class(binding) => inputs[binding as usize].0,
             Source::Immediate(binding) => bindings[binding as usize],
             Source::FrameBase(binding) => Reg::slot_base(Slot(bindings[binding as usize])).0,
             Source::Step(step, at) => this.insts[written[step as usize]].ops[at as usize],
@@ -253,7 +254,9 @@ impl Emitter<'_, '_> {
             if let Some(source) = step.otherwise {
                 inst.ops[EXTRA_OPERAND] = operand(self, &written, source);
             }
-            self.precede_with_flags(step, &mut inst, cover);
+            if let Some(flags) = step.flags {
+                self.steps(&self.cover(class(flags)));
+            }
             written.push(self.insts.len());
             self.insts.push(inst);
         }
@@ -264,22 +267,30 @@ impl Emitter<'_, '_> {
         results
     }
 
-    /// Writes the flags that `inst` reads. A constant that it reads and that would overwrite them is computed first.
-    fn precede_with_flags(&mut self, step: &Step, inst: &mut Inst, cover: &Cover) {
-        let Some(flags) = step.flags else { return };
+    /// The register of each class that a cover reads. A constant that is read while flags are live, and that could not
+    /// be computed again there without overwriting them, gets a copy of its own.
+    fn input_registers(&mut self, cover: &Cover, steps: &[Step]) -> [Reg; MAX_BINDINGS] {
         let machine = self.extractor.machine;
-        let sources =
-            step.operands.iter().copied().enumerate().chain(step.otherwise.map(|source| (EXTRA_OPERAND, source)));
-        for (at, source) in sources {
-            let Source::Class(binding) = source else { continue };
-            let input = self.extractor.needed_cover(Class::from(cover.offer.bindings[binding as usize] as usize));
-            if let Some(input) = input.filter(|input| self.is_placeless(input)) {
+        let reads_flags =
+            |step: &Step| step.condition.is_some() || machine.info(step.opcode).is(Properties::READS_FLAGS);
+        let mut registers = [Reg::NONE; MAX_BINDINGS];
+        for binding in members(machine.tables.rule(cover.offer.rule).classes) {
+            let class = Class::from(cover.offer.bindings[binding] as usize);
+            registers[binding] = self.computed[usize::from(class)].results[0];
+            let source = Source::Class(binding as u8);
+            let mut amid_flags = steps.iter().take(steps.iter().rposition(reads_flags).map_or(0, |last| last + 1));
+            if amid_flags.any(|step| step.operands.contains(&source) || step.otherwise == Some(source))
+                && let Some(input) = self.extractor.needed_cover(class).filter(|input| self.is_placeless(input))
+            {
                 let opcode = machine.tables.rule(input.offer.rule).steps[0].opcode;
-                if members(machine.selectable(opcode)).all(|form| machine.info(opcode).forms[form].clobbers_flags) {
-                    inst.ops[at] = self.steps(input)[0].0;
+                let info = machine.info(opcode);
+                if info.is(Properties::CLOBBERS_FLAGS)
+                    || members(machine.selectable(opcode)).all(|form| info.forms[form].clobbers_flags)
+                {
+                    registers[binding] = self.steps(input)[0];
                 }
             }
         }
-        self.steps(&self.cover(Class::from(cover.offer.bindings[flags as usize] as usize)));
+        registers
     }
 }
