@@ -86,7 +86,7 @@ impl RegSet {
 
     /// The numbers of its units, lowest first.
     #[inline]
-    pub fn units(self) -> impl Iterator<Item = usize> {
+    pub fn units(self) -> impl Iterator<Item = usize> + Clone {
         let mut rest = self.0;
         std::iter::from_fn(move || {
             let unit = (rest != 0).then(|| rest.trailing_zeros() as usize);

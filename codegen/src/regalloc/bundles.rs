@@ -106,7 +106,7 @@ impl Bundles {
             std::mem::swap(&mut into, &mut from);
         }
         let (a, b) = (&self.all[into], &self.all[from]);
-        let is_conflict = !a.allowed.meets(b.allowed) && !(a.allowed.is_empty() && b.allowed.is_empty());
+        let is_conflict = !a.allowed.meets(b.allowed) && a.allowed != b.allowed;
         if into == from || is_conflict || overlap(&a.ranges, &b.ranges) {
             return;
         }

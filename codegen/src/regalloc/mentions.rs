@@ -1,5 +1,7 @@
 //! Numbers a function's code and collects what its instructions ask of each value.
 
+use std::cmp::Reverse;
+
 use super::{Context, Point, Value};
 use crate::cfg::{Cfg, Groups, Loops};
 use crate::entity::{Entity, Table};
@@ -105,7 +107,13 @@ pub(super) fn forms(
     };
     let general = &info.forms[constraining.checked_ilog2().unwrap_or(0) as usize];
     let smaller = members(if is_reserved { reserved_forms } else { constraining }).map(|index| &info.forms[index]);
-    (general, smaller.filter(|form| form.bytes < general.bytes).min_by_key(|form| (form.bytes, form.tie.is_some())))
+    let smaller = smaller.filter(|form| form.bytes < general.bytes);
+    let best = smaller.clone().max_by_key(|form| Reverse((form.bytes, form.tie.is_some())));
+    // Several small forms may cover all registers between them.
+    let untied = || smaller.clone().filter(|form| form.tie.is_none());
+    let is_covered =
+        |at: usize| untied().fold(RegSet::EMPTY, |all, form| all | form.registers[at]).contains(general.registers[at]);
+    (general, best.filter(|_| untied().count() < 2 || !members(info.uses | info.defs).all(is_covered)))
 }
 
 /// How an instruction's outputs are tied to its inputs.

@@ -180,6 +180,6 @@ impl InstInfo {
 
 /// The indices of the bits that are set in `mask`, lowest first.
 #[inline]
-pub fn members(mask: impl Into<u64>) -> impl Iterator<Item = usize> {
+pub fn members(mask: impl Into<u64>) -> impl Iterator<Item = usize> + Clone {
     RegSet(mask.into()).units()
 }

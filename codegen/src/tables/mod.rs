@@ -138,7 +138,7 @@ pub struct Tables {
     /// By [`RuleId`], in the order of their names.
     pub rules: &'static [Rule],
     /// The value of a node with a meaning, from its immediate and constant words: a word and 0, or a pair.
-    pub fold: fn(Op, u32, &[u32; 4]) -> Option<(u32, u32)>,
+    pub fold: fn(Op, u32, &[u32; 4]) -> Option<Words>,
     /// The class that a node equals, by a rule that gives a variable or a constant.
     pub simplify: fn(&mut Graph, &ENode) -> Option<(RuleId, Class)>,
     /// Calls [`Graph::propose`] for each other algebraic rule that matches the node.
@@ -155,6 +155,9 @@ pub struct Tables {
     /// Hands over the instructions that an allocated pseudo expands to; false if no expansion holds.
     pub expand: fn(&Predicates, Opcode, &Operands, &mut Expansion<'_>) -> bool,
 }
+
+/// The low and high word of a constant.
+pub type Words = (u32, u32);
 
 /// Receives each instruction of a pseudo's expansion.
 pub type Expansion<'a> = dyn FnMut(Opcode, &[u32], Cond) + 'a;
