@@ -46,13 +46,13 @@ impl Job<'_> {
         regalloc::allocate(&mut mir, machine, &frame, &regalloc::Settings { effort, check: options.verify })
             .map_err(|failure| error_at(&body, failure.origin, failure.message))?;
         self.after("regalloc", &mut watch, |out| mir.print(&TABLES, out));
-        late::before_frame(&mut mir, subtarget, &frame);
+        late::before_frame(&mut mir, subtarget, &frame, effort);
         self.after("before-frame", &mut watch, |out| mir.print(&TABLES, out));
         frame.insert(&mut mir)?;
         self.after("frame", &mut watch, |out| mir.print(&TABLES, out));
         expand::expand_pseudos(&mut mir, subtarget);
         self.after("expand", &mut watch, |out| mir.print(&TABLES, out));
-        late::after_frame(&mut mir, subtarget, &frame);
+        late::after_frame(&mut mir, subtarget, &frame, effort);
         self.after("after-frame", &mut watch, |out| mir.print(&TABLES, out));
 
         let linear = finish::Linear { unwind: frame.unwind_entry(), ..finish::linearise(mir, subtarget)? };

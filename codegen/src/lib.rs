@@ -24,4 +24,5 @@ pub enum Effort {
     #[default]
     Full,
 }
+pub mod late;
 pub mod regalloc;

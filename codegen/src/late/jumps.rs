@@ -1,0 +1,63 @@
+//! Sends edges past empty blocks, joins blocks that only follow one another, and drops those that nothing reaches.
+
+use super::{PINNED, continue_with, entry_counts};
+use crate::entity::Table;
+use crate::mir::{Block, Exit, Function};
+
+/// The most empty blocks in a row that an edge is sent past.
+const MAX_HOPS: usize = 16;
+
+/// Runs the pass. A branch with both edges to one block becomes a jump; its compare is left.
+pub fn simplify_jumps(function: &mut Function) {
+    let mut counts = entry_counts(function);
+    for index in 0..function.order.len() {
+        let block = function.order[index];
+        if matches!(function.blocks[block].exit, Exit::Indirect | Exit::Site) {
+            continue;
+        }
+        for edge in 0..function.blocks[block].edges.len() {
+            let mut target = function.blocks[block].edges[edge].target;
+            for _ in 0..MAX_HOPS {
+                let data = &function.blocks[target];
+                if !data.insts.is_empty() || data.exit != Exit::Jump {
+                    break;
+                }
+                target = data.edges[0].target;
+            }
+            function.blocks[block].edges[edge].target = target;
+        }
+        let data = &mut function.blocks[block];
+        if data.exit == Exit::Branch && data.edges[0].target == data.edges[1].target {
+            data.insts.pop();
+            data.edges.pop();
+            (data.exit, data.edges[0].probability) = (Exit::Jump, 1.0);
+        }
+    }
+    drop_unreachable(function, &mut counts);
+    let counts = entry_counts(function);
+    let mut is_joined = Table::filled(false, function.blocks.len());
+    for &block in &function.order {
+        while !is_joined[block] && function.blocks[block].exit == Exit::Jump {
+            let next = function.blocks[block].edges[0].target;
+            if counts[next] != 1 || next == block {
+                break;
+            }
+            let tail = std::mem::take(&mut function.blocks[next]);
+            continue_with(&mut function.blocks[block], &tail);
+            is_joined[next] = true;
+        }
+    }
+    function.order.retain(|&block| !is_joined[block]);
+}
+
+/// Drops the blocks that neither the entry nor a taken address leads to. `counts` is used up.
+fn drop_unreachable(function: &mut Function, counts: &mut Table<Block, u32>) {
+    const REACHED: u32 = u32::MAX;
+    let mut work: Vec<Block> = function.order.iter().copied().filter(|&block| counts[block] >= 2 * PINNED).collect();
+    while let Some(block) = work.pop() {
+        if std::mem::replace(&mut counts[block], REACHED) != REACHED {
+            work.extend(function.successors(block));
+        }
+    }
+    function.order.retain(|&block| counts[block] == REACHED);
+}
