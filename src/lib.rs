@@ -4,6 +4,7 @@ pub mod expand;
 pub mod finish;
 pub mod frame;
 pub mod generated;
+pub mod late;
 pub mod options;
 pub mod subtarget;
 pub mod triple;
