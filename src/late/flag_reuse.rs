@@ -16,7 +16,7 @@ type Sites = thenar_codegen::entity::Table<SiteId, Site<thenar_codegen::mir::Reg
 pub(super) fn reuse_flags(function: &mut Function, machine: &Machine) {
     for &block in &function.order {
         let insts = &mut function.blocks[block].insts;
-        let (mut kept, mut last_setter) = (0, None::<usize>);
+        let (mut kept, mut last_setter) = (0usize, None::<usize>);
         for at in 0..insts.len() {
             let inst = insts[at];
             if matches!(inst.opcode, opcode::CMPri | opcode::CMPrr) && !inst.is_conditional() {
@@ -42,7 +42,9 @@ fn leaves_flags(machine: &Machine, inst: &Inst) -> bool {
     let info = machine.info(inst.opcode);
     let overwrites = members(machine.available(inst.opcode)).any(|form| info.forms[form].clobbers_flags);
     // A slot that is out of reach is addressed without the flags, but its address may not be computed so.
-    !Effects::on_flags(machine, inst).writes_flags && (inst.is_conditional() || !overwrites) && !info.is(Properties::PSEUDO)
+    !Effects::on_flags(machine, inst).writes_flags
+        && (inst.is_conditional() || !overwrites)
+        && !info.is(Properties::PSEUDO)
 }
 
 /// Makes one of `earlier` set the flags that `compare` would for the readers in `later`, and gives its index.
@@ -57,11 +59,13 @@ fn absorb(compare: &Inst, earlier: &mut [Inst], later: &[Inst], machine: &Machin
             return Some(at);
         }
         let gives_operand = is_zero_test && effects.writes == compared && inst.ops[0] == compare.ops[0];
-        let is_same_difference = inst.opcode == subtraction && inst.ops[1..3] == compare.ops[..2] && !effects.writes.meets(compared);
+        let is_same_difference =
+            inst.opcode == subtraction && inst.ops[1..3] == compare.ops[..2] && !effects.writes.meets(compared);
         let is_copy_of_operand = is_zero_test && inst.opcode == opcode::MOVr && inst.ops[1] == compare.ops[0];
         if !flags_are_read
             && !inst.is_conditional()
-            && (is_same_difference || (gives_operand || is_copy_of_operand) && only_sign_and_zero_are_read(later, machine))
+            && (is_same_difference
+                || (gives_operand || is_copy_of_operand) && only_sign_and_zero_are_read(later, machine))
             && let Some(opcode) = attribute::flag_setting(inst.opcode)
             && inst.reg(1).slot().is_none()
         {
@@ -104,12 +108,20 @@ pub(super) fn drop_repeated_compares(function: &mut Function, machine: &Machine)
         let data = &function.blocks[function.order[index]];
         let (Exit::Branch, &[.., compare, _]) = (data.exit, &data.insts[..]) else { continue };
         let effects = Effects::of(machine, &function.sites, &compare);
-        if effects.writes != RegSet::EMPTY || !effects.writes_flags || effects.reads_flags || !machine.is_removable(&compare) {
+        if effects.writes != RegSet::EMPTY
+            || !effects.writes_flags
+            || effects.reads_flags
+            || !machine.is_removable(&compare)
+        {
             continue;
         }
         for target in [data.edges[0].target, data.edges[1].target] {
             let insts = &mut function.blocks[target].insts;
-            if counts[target] == 1 && insts.first().is_some_and(|first| (first.opcode, first.cond, first.ops) == (compare.opcode, compare.cond, compare.ops)) {
+            if counts[target] == 1
+                && insts.first().is_some_and(|first| {
+                    (first.opcode, first.cond, first.ops) == (compare.opcode, compare.cond, compare.ops)
+                })
+            {
                 insts.remove(0);
             }
         }

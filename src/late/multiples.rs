@@ -30,8 +30,13 @@ struct Merger<'a> {
 }
 
 fn is_word_access(inst: &Inst) -> bool {
-    let is_aligned = 1 << inst.access.align_log2 >= WORD || inst.reg(1) == reg::sp.into() && inst.ops[2].is_multiple_of(WORD);
-    matches!(inst.opcode, opcode::LDRi | opcode::STRi) && is_aligned && !inst.access.volatile && !inst.is_conditional() && !inst.glued
+    let is_aligned =
+        1 << inst.access.align_log2 >= WORD || inst.reg(1) == reg::sp.into() && inst.ops[2].is_multiple_of(WORD);
+    matches!(inst.opcode, opcode::LDRi | opcode::STRi)
+        && is_aligned
+        && !inst.access.volatile
+        && !inst.is_conditional()
+        && !inst.glued
 }
 
 pub(super) fn merge_accesses(function: &mut Function, subtarget: &Subtarget, liveness: &Liveness, scratch: RegSet) {
@@ -68,7 +73,11 @@ pub(super) fn merge_accesses(function: &mut Function, subtarget: &Subtarget, liv
 fn has_neighbours(insts: &[Inst]) -> bool {
     insts.iter().enumerate().filter(|(_, inst)| is_word_access(inst)).any(|(at, first)| {
         let mut near = insts[at + 1..].iter().take(MAX_BETWEEN + 1);
-        near.any(|other| other.opcode == first.opcode && other.ops[1] == first.ops[1] && (other.ops[2] as i32).abs_diff(first.ops[2] as i32) == WORD)
+        near.any(|other| {
+            other.opcode == first.opcode
+                && other.ops[1] == first.ops[1]
+                && (other.ops[2] as i32).abs_diff(first.ops[2] as i32) == WORD
+        })
     })
 }
 
@@ -85,7 +94,8 @@ impl Merger<'_> {
         let (mut rest, mut is_merged) = (&group[..], false);
         while rest.len() > 1 {
             let offset = |at: usize| self.code[at].0.ops[2];
-            let run = 1 + rest.windows(2).take_while(|pair| offset(pair[0]).wrapping_add(WORD) == offset(pair[1])).count();
+            let run =
+                1 + rest.windows(2).take_while(|pair| offset(pair[0]).wrapping_add(WORD) == offset(pair[1])).count();
             let length = (2..=run).rev().find(|&length| self.merge(&rest[..length], &group, !is_merged));
             is_merged |= length.is_some();
             rest = &rest[length.unwrap_or(1)..];
@@ -112,7 +122,10 @@ impl Merger<'_> {
             if is_member {
                 group.push(at);
                 stored |= effects.reads;
-            } else if !self.machine.is_removable(inst) || inst.glued || !is_load && (info.is(Properties::LOAD) || effects.writes.meets(stored)) {
+            } else if !self.machine.is_removable(inst)
+                || inst.glued
+                || !is_load && (info.is(Properties::LOAD) || effects.writes.meets(stored))
+            {
                 break;
             } else {
                 read |= effects.reads;
@@ -134,7 +147,10 @@ impl Merger<'_> {
         if is_load && registers.contains(&base) && group.iter().any(|at| *at > place && !run.contains(at)) {
             return false;
         }
-        let make = |opcode: Opcode, operands: &[u32]| Inst { access: lowest.access, ..Inst::new(opcode, operands, self.code[place].0.origin) };
+        let make = |opcode: Opcode, operands: &[u32]| Inst {
+            access: lowest.access,
+            ..Inst::new(opcode, operands, self.code[place].0.origin)
+        };
         let pick = |load: Opcode, store: Opcode| if is_load { load } else { store };
         let mut choices: SmallVec<[Merged; 4]> = SmallVec::new();
         if let &[first, second] = &registers[..] {
@@ -147,7 +163,8 @@ impl Merger<'_> {
             let list = registers.iter().fold(0, |list, register| list | 1 << register);
             let (plain, updating) = (pick(opcode::LDM, opcode::STM), pick(opcode::LDMupd, opcode::STMupd));
             let last = run.iter().copied().max().unwrap_or(0);
-            let others_read = |units: RegSet| (place..=last).any(|at| !run.contains(&at) && self.code[at].1.reads.meets(units));
+            let others_read =
+                |units: RegSet| (place..=last).any(|at| !run.contains(&at) && self.code[at].1.reads.meets(units));
             let is_dead = |units: RegSet| is_first && !self.code[last].2.registers.meets(units) && !others_read(units);
             if offset == 0 {
                 choices.push(smallvec![make(plain, &[base, list])]);
@@ -160,24 +177,35 @@ impl Merger<'_> {
             } else if offset.wrapping_add(WORD * run.len() as u32) == 0 {
                 choices.push(smallvec![make(pick(opcode::LDMDB, opcode::STMDB), &[base, list])]);
             }
-            let free = (self.scratch & !self.code[place].2.registers & !self.code[place].1.reads).units().find(|&unit| unit < 16 && list >> unit & 1 == 0);
+            let free = (self.scratch & !self.code[place].2.registers & !self.code[place].1.reads)
+                .units()
+                .find(|&unit| unit < 16 && list >> unit & 1 == 0);
             let address = if is_load { Some(registers[0]) } else { free.filter(|_| is_first).map(|unit| unit as u32) };
             if let Some(address) = address.filter(|_| run.len() > 2) {
-                let transfer = if is_load { make(plain, &[address, list]) } else { make(updating, &[address, address, list]) };
+                let transfer =
+                    if is_load { make(plain, &[address, list]) } else { make(updating, &[address, address, list]) };
                 choices.push(smallvec![Inst::new(opcode::ADDri, &[address, base, offset], transfer.origin), transfer]);
             }
         }
         let keep_flags = self.code[place].2.flags;
         let size = |merged: &Merged| -> Option<u32> {
-            merged.iter().map(|inst| size_of(self.machine, inst).filter(|_| self.machine.fitting_forms(inst, keep_flags) != 0)).sum()
+            merged
+                .iter()
+                .map(|inst| size_of(self.machine, inst).filter(|_| self.machine.fitting_forms(inst, keep_flags) != 0))
+                .sum()
         };
-        let Some((bytes, merged)) = choices.into_iter().filter_map(|merged| Some((size(&merged)?, merged))).min_by_key(|c| (c.0, c.1.len())) else {
+        let Some((bytes, merged)) =
+            choices.into_iter().filter_map(|merged| Some((size(&merged)?, merged))).min_by_key(|c| (c.0, c.1.len()))
+        else {
             return false;
         };
         let apart: u32 = run.iter().filter_map(|&at| size_of(self.machine, &self.code[at].0)).sum();
         // An M-profile core stores a word in one cycle, and several in one cycle more than their number.
-        let is_no_slower = is_load && merged.len() == 1 || !self.machine.has(predicate::IsMClass) || self.machine.has(predicate::IsThumb1);
-        let is_better = if self.is_small { bytes < apart || bytes == apart && is_load } else { is_no_slower && bytes <= apart };
+        let is_no_slower = is_load && merged.len() == 1
+            || !self.machine.has(predicate::IsMClass)
+            || self.machine.has(predicate::IsThumb1);
+        let is_better =
+            if self.is_small { bytes < apart || bytes == apart && is_load } else { is_no_slower && bytes <= apart };
         if is_better {
             run.iter().for_each(|&at| self.replacements[at] = Some(Merged::new()));
             self.replacements[place] = Some(merged);

@@ -19,7 +19,8 @@ impl Knowledge for Numbers<'_> {
     }
 
     fn equality(&self, setter: &Inst, condition: Cond) -> Option<(PhysReg, u32)> {
-        let is_equal = setter.opcode == opcode::CMPri && !setter.is_conditional() && u32::from(condition.0) == Condition::eq;
+        let is_equal =
+            setter.opcode == opcode::CMPri && !setter.is_conditional() && u32::from(condition.0) == Condition::eq;
         Some((setter.reg(0).physical().filter(|_| is_equal)?, setter.ops[1]))
     }
 
@@ -32,7 +33,12 @@ impl Knowledge for Numbers<'_> {
             Some((opcode::SUBri, known.wrapping_sub(wanted))),
             (known.checked_shl(shift) == Some(wanted)).then_some((opcode::LSLri, shift)),
         ];
-        let mut derived = steps.into_iter().flatten().map(|(opcode, by)| Inst::new(opcode, &[inst.ops[0], from.0.into(), by], inst.origin));
-        derived.find(|derived| size_of(self.0, derived).is_some_and(|own| own < size) && self.0.fitting_forms(derived, true) != 0)
+        let mut derived = steps
+            .into_iter()
+            .flatten()
+            .map(|(opcode, by)| Inst::new(opcode, &[inst.ops[0], from.0.into(), by], inst.origin));
+        derived.find(|derived| {
+            size_of(self.0, derived).is_some_and(|own| own < size) && self.0.fitting_forms(derived, true) != 0
+        })
     }
 }

@@ -51,7 +51,8 @@ pub(super) fn fold_increments(function: &mut Function, machine: &Machine) {
 fn with_write_back(access: &Inst, increment: &Inst, step: u32, done: u32, machine: &Machine) -> Option<Inst> {
     let (pre, post) = (attribute::pre_indexed(access.opcode)?, attribute::post_indexed(access.opcode)?);
     let [data, base, offset, ..] = access.ops;
-    if attribute::base(access.opcode) != Some(1) || base != increment.ops[0] || data == base || access.is_conditional() {
+    if attribute::base(access.opcode) != Some(1) || base != increment.ops[0] || data == base || access.is_conditional()
+    {
         return None;
     }
     let from_old_base = offset.wrapping_add(done);
@@ -67,5 +68,10 @@ fn with_write_back(access: &Inst, increment: &Inst, step: u32, done: u32, machin
     // A multiple transfer of one word is smaller and a little slower.
     let wants_multiple = machine.goal != thenar_codegen::tables::Goal::Speed || size_of(machine, &indexed).is_none();
     let choices = [Some(indexed), multiple.filter(|_| wants_multiple)];
-    choices.into_iter().flatten().filter_map(|inst| Some((size_of(machine, &inst)?, inst))).min_by_key(|choice| choice.0).map(|c| c.1)
+    choices
+        .into_iter()
+        .flatten()
+        .filter_map(|inst| Some((size_of(machine, &inst)?, inst)))
+        .min_by_key(|choice| choice.0)
+        .map(|c| c.1)
 }
