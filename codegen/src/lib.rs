@@ -6,6 +6,7 @@ pub mod error;
 mod frequency;
 pub mod ir;
 pub mod layout;
+pub mod legalise;
 pub mod lir;
 pub mod liveness;
 pub mod mir;

@@ -72,6 +72,26 @@ pub struct SymbolRef {
     pub relocation: u8,
 }
 
+/// What a landing pad accepts. A number is a position in [`Resources::type_infos`], counted from 1.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Clause {
+    /// An exception of this type.
+    Catch(u32),
+    /// An exception of none of these types.
+    Filter(Vec<u32>),
+}
+
+/// Where one site unwinds to: the second successor of the block that the site ends.
+#[derive(Clone, Debug)]
+pub struct LandingPad {
+    /// That successor.
+    pub block: Block,
+    /// It runs for every exception, whatever the clauses say.
+    pub cleanup: bool,
+    /// In the order in which they are tried.
+    pub clauses: Vec<Clause>,
+}
+
 /// Everything that instructions refer to by number, and what the legaliser learnt about the frame.
 #[derive(Clone, Debug, Default)]
 pub struct Resources {
@@ -84,6 +104,10 @@ pub struct Resources {
     pub tables: Table<JumpTableId, Vec<u32>>,
     /// Each `blockaddress` of this function with its block.
     pub taken_addresses: Vec<(u32, Block)>,
+    /// One for each `invoke`.
+    pub landing_pads: Vec<LandingPad>,
+    /// The global that describes each type of exception that the function names; `None` stands for any type.
+    pub type_infos: Vec<Option<u32>>,
     /// Bytes directly below the incoming stack arguments, where the function stores arguments from registers.
     pub home_bytes: u32,
     /// The function moves the stack pointer itself.
