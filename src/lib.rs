@@ -1,5 +1,6 @@
 //! Thenar: an instruction selector and back end for 32-bit Arm.
 
+pub mod abi;
 pub mod expand;
 pub mod finish;
 pub mod frame;

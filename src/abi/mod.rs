@@ -1,0 +1,177 @@
+//! Arm's half of legalisation: the procedure call standard, addresses, atomics and the run-time library.
+//!
+//! The nodes that it makes beside the generic ones are declared in `patterns/lowering.isle`.
+
+mod address;
+mod atomic;
+mod convention;
+mod intrinsic;
+mod runtime;
+
+use std::cell::OnceCell;
+
+use thenar_codegen::error::{Error, Result};
+use thenar_codegen::ir::{Body, Call, Callee, CallingConvention, GlobalId, Inst, Linkage, Module, Ordering, Type};
+use thenar_codegen::legalise::{
+    Assignment, Builder, Packing, Parts, ResultRegisters, Routine, Settings, Signature, Target, legalise,
+};
+use thenar_codegen::lir::{self, Value};
+use thenar_codegen::mir::{PhysReg, RegSet, Symbol};
+use thenar_codegen::tables::Predicate;
+
+use crate::generated::{TABLES, predicate, reg};
+use crate::options::Options;
+use crate::subtarget::Subtarget;
+
+/// AAPCS, "Stack constraints at a public interface".
+const STACK_ALIGN: u32 = 8;
+/// From this many calls on, a literal and 16-bit calls through a register are no larger than 32-bit calls.
+const CALLS_TO_SHARE_ADDRESS: u32 = 3;
+
+/// The target, for one function.
+struct Arm<'a> {
+    module: &'a Module<'a>,
+    global: GlobalId,
+    subtarget: &'a Subtarget,
+    /// The first refusal by a hook that cannot return one.
+    refusal: OnceCell<Error>,
+}
+
+/// Legalises `body`, the body of the function `global`.
+pub fn lower(
+    module: &Module<'_>,
+    global: GlobalId,
+    body: &Body,
+    subtarget: &Subtarget,
+    _options: &Options,
+) -> Result<lir::Function> {
+    let arm = Arm { module, global, subtarget, refusal: OnceCell::new() };
+    arm.check_kind(body)?;
+    let function = legalise(module, global, body, &subtarget.machine, &arm)?;
+    arm.refusal.into_inner().map_or(Ok(function), Err)
+}
+
+/// The units of `registers`.
+fn units(registers: &[PhysReg]) -> RegSet {
+    registers.iter().fold(RegSet::EMPTY, |set, &register| set | TABLES.register(register).units)
+}
+
+impl Arm<'_> {
+    #[inline]
+    fn has(&self, predicate: Predicate) -> bool {
+        self.subtarget.has(predicate)
+    }
+
+    fn attribute(&self, key: &str) -> Option<&str> {
+        self.module.attribute_sets[self.module.globals[self.global].attributes].get(key)
+    }
+
+    /// Fails the function, at the instruction that is being translated.
+    fn refuse(&self, builder: &Builder, cause: &str) {
+        self.refusal.get_or_init(|| Error::at(builder.current().pos, cause));
+    }
+
+    /// Refuses the kinds of function and call that need a sequence of their own.
+    fn check_kind(&self, body: &Body) -> Result<()> {
+        let secure_call = |call: &Call| {
+            call.callee == Callee::Indirect
+                && self.module.attribute_sets[call.attributes].get("cmse_nonsecure_call").is_some()
+        };
+        let own = ["interrupt", "cmse_nonsecure_entry"].into_iter().find(|key| self.attribute(key).is_some());
+        match own.or_else(|| body.calls.iter().any(secure_call).then_some("cmse_nonsecure_call")) {
+            Some(key) => Err(Error::at(self.module.globals[self.global].pos, format!("`{key}` is not supported"))),
+            None => Ok(()),
+        }
+    }
+}
+
+impl Target for Arm<'_> {
+    fn settings(&self) -> Settings {
+        let has = |predicate| self.has(predicate);
+        let cheap_address = has(predicate::DontUseMovt)
+            && !(has(predicate::ExecuteOnly) || has(predicate::IsPIC) || has(predicate::IsROPI));
+        let shares_addresses = has(predicate::OptMinSize) && has(predicate::IsThumb) && cheap_address;
+        Settings {
+            stack_align: STACK_ALIGN,
+            unaligned_access: !has(predicate::StrictAlign) && has(predicate::IsWide),
+            shifts_by_library: has(predicate::OptMinSize) || has(predicate::IsThumb1),
+            fuse_multiply_add: !has(predicate::SlowFPVFMx),
+            calls_to_share_address: shares_addresses.then_some(CALLS_TO_SHARE_ADDRESS),
+            exception_registers: Some([reg::r0, reg::r1]),
+            link_register: Some(reg::lr),
+        }
+    }
+
+    fn check_convention(&self, convention: CallingConvention) -> Result<()> {
+        use CallingConvention::*;
+        match convention {
+            C | Fast | Cold | PreserveMost | PreserveAll | Aapcs | AapcsVfp => Ok(()),
+            _ => Err(Error::new(format!("the calling convention `{}` is not supported", convention.keyword()))),
+        }
+    }
+
+    fn assign_arguments(&self, builder: &Builder, signature: &Signature) -> Assignment {
+        self.place_arguments(builder, signature)
+    }
+
+    fn assign_result(
+        &self,
+        builder: &Builder,
+        convention: CallingConvention,
+        variadic: bool,
+        ty: Type,
+    ) -> Option<ResultRegisters> {
+        self.place_result(builder, self.uses_float_registers(convention, variadic), ty)
+    }
+
+    fn call_clobbers(&self) -> RegSet {
+        convention::CALL_CLOBBERS
+    }
+
+    fn vector_packing(&self, lane: Type, len: u32) -> Option<Packing> {
+        self.packing(lane, len)
+    }
+
+    fn calls_directly(&self, _callee: Symbol) -> bool {
+        !self.has(predicate::LongCalls)
+    }
+
+    /// AAELF32 makes a call of an undefined weak symbol do nothing, but says nothing of a jump to one. Thumb-1 has no
+    /// low register left for an address once the arguments are in theirs.
+    fn allows_sibling_call(&self, callee: Option<Symbol>, required: bool) -> bool {
+        let weak = matches!(callee, Some(Symbol::Global(index)) if self.module.globals[GlobalId(index)].linkage == Linkage::ExternWeak);
+        required || !weak && (self.has(predicate::IsWide) || self.has(predicate::HasV8MBaseline) && callee.is_some())
+    }
+
+    fn routine(&self, routine: Routine) -> Option<(&'static str, CallingConvention)> {
+        Some((self.routine_name(routine)?, CallingConvention::Aapcs))
+    }
+
+    fn address(&self, builder: &Builder, symbol: Symbol, addend: i32) -> Value {
+        self.address_of(builder, symbol, addend)
+    }
+
+    fn stack_guard(&self, builder: &Builder) -> Result<Value> {
+        self.guard(builder)
+    }
+
+    fn atomic(&self, builder: &Builder, inst: &Inst) -> Result<Parts> {
+        self.atomic_instruction(builder, inst)
+    }
+
+    fn fence(&self, builder: &Builder, _ordering: Ordering, single_thread: bool) {
+        self.barrier(builder, single_thread);
+    }
+
+    fn profiling_call(&self, builder: &Builder, name: &str) -> bool {
+        let known = name == intrinsic::MCOUNT || name.strip_prefix('\u{1}') == Some(intrinsic::MCOUNT_HOOK);
+        if known {
+            self.call_mcount(builder);
+        }
+        known
+    }
+
+    fn intrinsic(&self, builder: &Builder, inst: &Inst, call: &Call, name: &str) -> Result<Parts> {
+        self.target_intrinsic(builder, inst, call, name)
+    }
+}
