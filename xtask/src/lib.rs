@@ -1,0 +1,12 @@
+//! The outside tools that build and run programs: clang, GCC, the linkers and QEMU. Tasks and tests share them.
+
+pub mod packages;
+pub mod shell;
+pub mod target;
+pub mod toolchain;
+
+/// Why a task or test failed.
+pub type Error = Box<dyn std::error::Error + Send + Sync>;
+
+/// The result of a step.
+pub type Result<T = ()> = std::result::Result<T, Error>;

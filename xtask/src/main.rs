@@ -1,0 +1,72 @@
+//! `cargo xtask`: the project's tasks.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+
+use clap::Parser;
+use xtask::shell::{Shell, run_in_view};
+use xtask::target::Target;
+use xtask::toolchain::{self, Linker};
+use xtask::{Result, packages};
+
+/// Thenar's development tasks
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Install the Debian packages that are missing
+    Setup,
+    /// Compile a C program with Thenar and run it under QEMU
+    Demo {
+        /// The program [default: examples/demo.c]
+        source: Option<PathBuf>,
+        /// m0, m3, m4, m55, a32 or t32-pic
+        #[arg(long, default_value = "m4", value_parser = |name: &str| Target::named(name).ok_or("no such target"))]
+        target: &'static Target,
+    },
+    /// Run the whole workspace's tests
+    Test {
+        /// More arguments for `cargo test`
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
+}
+
+fn main() -> ExitCode {
+    let task = Task::parse();
+    let outcome = packages::install_missing().and_then(|()| match task {
+        Task::Setup => Ok(()),
+        Task::Demo { source, target } => demo(&source.unwrap_or_else(|| root().join("examples/demo.c")), target),
+        Task::Test { arguments } => run_in_view(cargo().args(["test", "--workspace"]).args(arguments)),
+    });
+    outcome.inspect_err(|error| eprintln!("error: {error}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+}
+
+fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask lies in the workspace")
+}
+
+fn cargo() -> Command {
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.current_dir(root());
+    cargo
+}
+
+fn demo(source: &Path, target: &Target) -> Result {
+    run_in_view(cargo().args(["build", "--bin", "thenar"]))?;
+    // Cargo puts both programs in one folder, wherever that is.
+    let thenar = std::env::current_exe()?.with_file_name("thenar");
+    let mut shell = Shell::new(thenar.with_file_name("demo"))?;
+    let output = build_and_run(&mut shell, &thenar, &std::path::absolute(source)?, target);
+    shell.history().iter().for_each(|command| println!("$ {command}"));
+    print!("\n{}", output?);
+    Ok(())
+}
+
+fn build_and_run(shell: &mut Shell, thenar: &Path, source: &Path, target: &Target) -> Result<String> {
+    const LEVEL: &str = "O2";
+    let ir = toolchain::to_ir(shell, target, LEVEL, source, &[])?;
+    let object = toolchain::derived(shell, source, "o");
+    shell.run(toolchain::backend(thenar, Some(target), LEVEL).arg("-filetype=obj").arg(ir).arg("-o").arg(&object))?;
+    let program = toolchain::link(shell, target, Linker::Gnu, &[object])?;
+    toolchain::execute(shell, target, &program)
+}
