@@ -1,12 +1,17 @@
 //! Changes to the low-level IR that need to see every use of a value, which a rule cannot.
 
+mod affine;
 mod demanded;
+mod induction;
 
 use crate::Effort;
-use crate::lir::Function;
+use crate::lir::{Function, op};
 use crate::tables::Machine;
 
 /// Readies a legal function for selection.
-pub fn prepare(function: &mut Function, _machine: &Machine, _effort: Effort) {
-    demanded::drop_undemanded(function, _machine);
+pub fn prepare(function: &mut Function, machine: &Machine, effort: Effort) {
+    demanded::drop_undemanded(function, machine);
+    if effort == Effort::Full && machine.is_legal(op::MUL) && induction::reduce_strength(function, machine) {
+        demanded::drop_undemanded(function, machine);
+    }
 }
