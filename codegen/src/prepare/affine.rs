@@ -9,7 +9,7 @@ use crate::lir::{Function, Value, op};
 const MAX_TERMS: usize = 3;
 
 /// The part of a sum that is not constant: values with their factors, in order and none with factor 0.
-pub(super) type Terms = SmallVec<[(Value, u32); MAX_TERMS]>;
+pub(super) type Terms = SmallVec<[(Value, u32); 3]>;
 
 /// A sum.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
