@@ -102,6 +102,9 @@ const VERSIONS: [Predicate; 7] = [IsMClass, IsRClass, HasV8MBaseline, HasV7, Has
 /// Optional instructions. llvm-mc has no `.arch_extension` for some, so assembly names a core that has them.
 const EXTENSIONS: [Predicate; 7] = [HasDSP, HasDivideInThumb, HasDivideInARM, HasCRC, HasLOB, HasMultiprocessing, MVE];
 
+/// llvm-mc 22 crashes on `.arch` with this name, so assembly names one of its cores.
+const FATAL_ARCHITECTURE: &str = "armv7ve";
+
 /// The distinct subtargets of a module's functions, or the options' own where there is no function. Never empty.
 pub(crate) struct UsedSubtargets<'a>(pub Vec<&'a Subtarget>);
 
@@ -123,7 +126,8 @@ impl UsedSubtargets<'_> {
     pub fn preamble(&self) -> String {
         let own = self.largest().core;
         let serves = |core: &&Core| {
-            VERSIONS.iter().all(|version| self.has(*version) == core.features.contains(version))
+            core.name != FATAL_ARCHITECTURE
+                && VERSIONS.iter().all(|version| self.has(*version) == core.features.contains(version))
                 && EXTENSIONS.iter().all(|extension| !self.has(*extension) || core.features.contains(extension))
         };
         let core = [own].into_iter().chain(TABLES.cores).find(serves).unwrap_or(own);

@@ -159,7 +159,8 @@ fn check_features(predicates: &Predicates, core: &Core) -> Result<()> {
     if let Some(feature) = TABLES.features.iter().filter(refused).find(|feature| has(feature.predicate)) {
         return Err(Error::new(format!("the feature `{}` is not supported", feature.name)));
     }
-    if !has(predicate::HasV7) && !(has(predicate::HasV6M) && has(predicate::IsMClass)) {
+    let oldest = if has(predicate::IsMClass) { predicate::HasV6M } else { predicate::HasV7 };
+    if !has(oldest) {
         return Err(Error::new("the features describe an architecture older than v6-M"));
     }
     if has(predicate::NoARM) && !has(predicate::IsThumb) {

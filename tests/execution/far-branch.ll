@@ -4,7 +4,7 @@
 
 declare i32 @llvm.arm.space(i32, i32)
 
-define i32 @leaf(i32 %n) noinline {
+define i32 @leaf(i32 %n) noinline nounwind {
   %skip = icmp eq i32 %n, 7
   br i1 %skip, label %end, label %padding, !prof !0
 padding:
@@ -15,7 +15,7 @@ end:
   ret i32 %result
 }
 
-define i32 @main() {
+define i32 @main() nounwind {
   %result = call i32 @leaf(i32 7)
   ret i32 %result
 }

@@ -1,12 +1,14 @@
-; A COMDAT group holds its members' sections, their relocations and the constructors that they own.
+; A COMDAT group holds its members' sections, their unwind entries, their relocations and the constructors that they own.
 ; TEST: object m4
 ; TEST: reassemble m4 a32
 
 ; CHECK: .text.shared PROGBITS {{.*}} AXG
 ; CHECK: .init_array.200 INIT_ARRAY {{.*}} WAG
 ; CHECK: R_ARM_TARGET1 {{.*}} shared
-; CHECK: COMDAT group section {{.*}} [shared] contains 5 sections
+; CHECK: COMDAT group section {{.*}} [shared] contains 7 sections
 ; CHECK: .text.shared
+; CHECK-NEXT: .ARM.exidx.text.shared
+; CHECK-NEXT: .rel.ARM.exidx.text.shared
 ; CHECK-NEXT: .data.state
 ; CHECK-NEXT: .rel.data.state
 ; CHECK-NEXT: .init_array.200

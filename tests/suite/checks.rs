@@ -146,6 +146,7 @@ fn reassemble(shell: &mut Shell, case: &Case, ir: &Path) -> Result {
             "-T",
             &script,
             "--entry=0",
+            "--discard-locals",
             "--unresolved-symbols=ignore-all",
             &object,
             "-o",

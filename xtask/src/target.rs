@@ -96,7 +96,8 @@ pub static TARGETS: [Target; 6] = [
     Target {
         name: "t32-pic",
         triple: "thumbv7a-linux-gnueabihf",
-        clang: &["-mfpu=vfpv3-d16", "-fPIE"],
+        // For Linux, clang writes A32 unless told, whatever the triple says.
+        clang: &["-mthumb", "-mfpu=vfpv3-d16", "-fPIE"],
         gcc: &["-mthumb", "-fPIE", "-pie"],
         backend: &["-relocation-model=pic"],
         core: &["-mattr=-d32"],
