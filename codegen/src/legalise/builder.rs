@@ -351,15 +351,15 @@ impl Builder<'_> {
         otherwise.iter().map(|&value| self.block_param(join, self.inst(value).ty)).collect()
     }
 
-    /// A loop that runs at least once. `body` takes the state, and gives whether to repeat and the next state; the
-    /// result is the last state.
+    /// A loop that runs at least once. `body` takes the state, and gives whether to repeat and the next state,
+    /// perhaps with more values after it; the result is the last of those lists.
     pub fn repeat(&self, start: &[Value], body: impl FnOnce(&[Value]) -> (Value, Parts)) -> Parts {
         let (head, after) = (self.new_block(), self.new_block());
         self.jump(self.edge(head, start, 0));
         self.switch_to(head);
         let state: Parts = start.iter().map(|&value| self.block_param(head, self.inst(value).ty)).collect();
         let (again, next) = body(&state);
-        self.branch(again, self.edge(head, &next, 0), self.edge(after, &[], 0));
+        self.branch(again, self.edge(head, &next[..start.len()], 0), self.edge(after, &[], 0));
         self.switch_to(after);
         next
     }

@@ -336,7 +336,7 @@ impl Builder<'_> {
             return Typed::single(ty, if signed { self.truncate(word, ty.bits()) } else { word });
         }
         let scalar = |ty: Type, parts: Parts| {
-            if ty.bits() % WORD_BITS == 0 { Typed { ty, parts } } else { self.normalise(ty, parts) }
+            if ty.bits().is_multiple_of(WORD_BITS) { Typed { ty, parts } } else { self.normalise(ty, parts) }
         };
         if ty.is_scalar() {
             return scalar(ty, self.regroup(carriers, self.part_types(ty)));

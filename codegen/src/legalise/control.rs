@@ -32,7 +32,8 @@ impl Builder<'_> {
             match operand.value {
                 // Even an undefined narrow integer has to be zero-extended.
                 ir::Value::Undef => self.each_scalar(operand.ty, &mut |scalar| {
-                    let part = if scalar.bits() % WORD_BITS == 0 { Value::UNDEFINED } else { self.constant(0) };
+                    let part =
+                        if scalar.bits().is_multiple_of(WORD_BITS) { Value::UNDEFINED } else { self.constant(0) };
                     args.extend(self.part_types(scalar).map(|_| part));
                 }),
                 _ if operand.ty == Type::I32 || operand.ty == Type::PTR => args.push(self.word(operand)),

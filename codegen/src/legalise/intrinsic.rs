@@ -80,7 +80,7 @@ impl Builder<'_> {
             }
             MaskedLoad | MaskedStore | MaskedGather | MaskedScatter | MaskedExpandload | MaskedCompressstore => {
                 let data = if inst.ty == Type::VOID { operands[0].ty } else { inst.ty };
-                if self.types().lane(data).bits() % u8::BITS != 0 {
+                if !self.types().lane(data).bits().is_multiple_of(u8::BITS) {
                     return Err(Error::new("the lanes of a masked access must be whole bytes"));
                 }
                 self.masked(intrinsic, inst, &args(), attributes)

@@ -108,7 +108,7 @@ impl Builder<'_> {
 
     /// The lane of a vector whose lanes are whole bytes.
     fn byte_lane(&self, ty: Type) -> Option<Type> {
-        self.types().vector(ty).map(|(lane, _)| lane).filter(|lane| lane.bits() % u8::BITS == 0)
+        self.types().vector(ty).map(|(lane, _)| lane).filter(|lane| lane.bits().is_multiple_of(u8::BITS))
     }
 
     /// Loads a value of any type.
@@ -118,7 +118,11 @@ impl Builder<'_> {
         }
         if ty.is_scalar() {
             let words = self.load_words(address, ty.bits().div_ceil(u8::BITS), access);
-            return if ty.bits() % u8::BITS == 0 { self.with_bits(ty, words) } else { self.normalise(ty, words) };
+            return if ty.bits().is_multiple_of(u8::BITS) {
+                self.with_bits(ty, words)
+            } else {
+                self.normalise(ty, words)
+            };
         }
         let mut parts = Parts::new();
         let mut load = |ty: Type, at: u32| parts.extend(self.load(ty, self.offset(address, at), access.at(at)).parts);

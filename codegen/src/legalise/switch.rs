@@ -3,8 +3,6 @@
 //! A value of several words is decided one word at a time, from the top. Words are ordered as signed numbers, so that
 //! small negative cases lie beside 0.
 
-use std::ops::Range;
-
 use rustc_hash::FxHashMap;
 
 use super::builder::mask;
@@ -179,8 +177,7 @@ impl Builder<'_> {
         // The weight of the clusters before each; every cluster counts for something, which bounds the tree's depth.
         let mut before = vec![0];
         clusters.iter().for_each(|cluster| before.push(before[before.len() - 1] + cluster.weight + 1));
-        let mut work: Vec<(Block, Range<usize>, (i64, i64), u64)> =
-            vec![(self.block.get(), 0..clusters.len(), bounds, default_weight)];
+        let mut work = vec![(self.block.get(), 0..clusters.len(), bounds, default_weight)];
         while let Some((block, range, (least, most), default_weight)) = work.pop() {
             self.switch_to(block);
             if range.len() <= MAX_CHAIN || self.machine.goal == Goal::Size {

@@ -6,6 +6,7 @@
 
 pub mod op;
 mod print;
+mod verify;
 
 use smallvec::SmallVec;
 
