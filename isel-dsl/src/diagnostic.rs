@@ -28,6 +28,10 @@ impl Diagnostic {
         Diagnostic { span: Some(span), message: message.into(), help: None, related: None }
     }
 
+    pub(crate) fn with_help(self, help: impl Into<String>) -> Diagnostic {
+        Diagnostic { help: Some(help.into()), ..self }
+    }
+
     /// `name` is not among `known`.
     pub(crate) fn unknown<'a>(span: Span, what: &str, name: &str, known: impl Iterator<Item = &'a str>) -> Diagnostic {
         let lower = name.to_lowercase();

@@ -5,6 +5,8 @@
 mod check;
 mod diagnostic;
 mod emit;
+pub mod format;
+mod lint;
 pub mod model;
 pub mod source;
 mod syntax;
@@ -19,8 +21,15 @@ use model::Model;
 /// Reads and checks the prelude and `paths`, each a folder of pattern files or one file.
 pub fn check(paths: &[impl AsRef<Path>]) -> Result<Model, Diagnostics> {
     let paths: Vec<&Path> = paths.iter().map(AsRef::as_ref).collect();
-    let declarations = syntax::expand(&paths);
+    let declarations = syntax::expand(&paths, syntax::Unsaved::new());
     check::check(declarations)
+}
+
+/// Like [`check`], and also refuses what compiles but cannot be meant, such as a rule that can never fire.
+pub fn lint(paths: &[impl AsRef<Path>]) -> Result<Model, Diagnostics> {
+    let model = check(paths)?;
+    let findings = lint::findings(&model);
+    if findings.is_empty() { Ok(model) } else { Err(Diagnostics::new(model.sources, findings)) }
 }
 
 /// The Rust for the target that `paths` describe.

@@ -12,6 +12,14 @@ use clap::{Args, Parser};
 enum Command {
     /// Report every mistake in a target's pattern files
     Check(Target),
+    /// Indent and space pattern files, keeping their comments and line breaks
+    Fmt {
+        /// Change nothing, and fail if a file would change
+        #[arg(long)]
+        check: bool,
+        #[command(flatten)]
+        target: Target,
+    },
     /// Print the Rust that a target's pattern files compile to
     Emit(Target),
 }
@@ -25,10 +33,11 @@ struct Target {
 
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
-        Command::Check(target) => isel_dsl::check(&target.paths).map(|model| {
+        Command::Check(target) => isel_dsl::lint(&target.paths).map(|model| {
             let forms: usize = model.instructions.values().map(|instruction| instruction.forms.len()).sum();
             format!("{} instructions, {forms} forms, {} rules\n", model.instructions.len(), model.rules.len())
         }),
+        Command::Fmt { check, target } => isel_dsl::format::files(&target.paths, check).map(|()| String::new()),
         Command::Emit(target) => isel_dsl::compile(&target.paths),
     };
     match outcome.map(|text| std::io::stdout().write_all(text.as_bytes())) {

@@ -22,7 +22,7 @@ const PROPERTIES: &[(&str, Property)] = &[
 ];
 
 const FIELDS: &[&str] =
-    &["cycles", "bytes", "commutes", "reads", "writes", "means", "selects", "form", "expands", "allow"];
+    &["cycles", "bytes", "commutes", "reads", "writes", "means", "selects", "form", "expands", "allow", "aliases"];
 
 const OPERAND_TYPES: &[(&str, (OperandKind, Type))] = &[
     ("flags", (OperandKind::Flags, Type::Flags)),
@@ -269,6 +269,10 @@ impl Checker {
                     return self.fail(field.span, "only two inputs of one bank can be exchanged");
                 }
                 record.commutes = Some((a.0, b.0));
+            }
+            "aliases" => {
+                let others = every(values.iter().map(|it| self.look_up(it, "instruction", |it| &it.instructions)))?;
+                self.model.instructions[id].aliases.extend(others);
             }
             "reads" | "writes" => {
                 let units = self.register_list(values)?.iter().fold(0, |units, register| units | register.units);

@@ -13,6 +13,7 @@ mod pseudo;
 mod register;
 mod rule;
 mod term;
+mod test;
 
 use indexmap::IndexSet;
 
@@ -35,7 +36,7 @@ struct Checker {
 }
 
 pub(crate) fn check(declarations: Declarations) -> Result<Model, Diagnostics> {
-    let Declarations { sources, trees, mistakes, files } = declarations;
+    let Declarations { sources, trees, mistakes, files, .. } = declarations;
     if files.is_empty() && !mistakes.diagnostics.is_empty() {
         return Err(Diagnostics::new(sources, mistakes.diagnostics));
     }
@@ -49,7 +50,9 @@ pub(crate) fn check(declarations: Declarations) -> Result<Model, Diagnostics> {
     checker.nodes(&trees);
     checker.instructions(&trees);
     checker.rules(&trees);
-    let Checker { model, diagnostics, .. } = checker;
+    checker.tests(&trees);
+    let Checker { mut model, diagnostics, .. } = checker;
+    model.trees = trees;
     if diagnostics.is_empty() { Ok(model) } else { Err(Diagnostics::new(model.sources, diagnostics)) }
 }
 

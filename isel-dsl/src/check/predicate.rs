@@ -126,6 +126,8 @@ impl Checker {
     }
 
     pub(super) fn cores(&mut self, trees: &[Tree]) {
+        let assumptions = trees.iter().filter(|tree| tree.kind == Kind::assumption);
+        self.model.assumptions = assumptions.filter_map(|tree| self.logic(&tree.children[0])).collect();
         for tree in self.declared(trees, &[Kind::architecture]) {
             let core = self.core(tree, tree.children[0].unquoted());
             self.model.architectures.insert(tree.children[0].unquoted(), core);

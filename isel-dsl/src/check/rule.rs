@@ -154,7 +154,7 @@ impl Checker {
             .insert(name, Rule { span, is_plain, requires, variables, root, pattern, condition, term, action });
     }
 
-    fn node_pattern(&mut self, tree: &Tree, is_root: bool, scope: &mut Scope) -> Option<(Pattern, Type)> {
+    pub(super) fn node_pattern(&mut self, tree: &Tree, is_root: bool, scope: &mut Scope) -> Option<(Pattern, Type)> {
         if self.model.instructions.contains_key(tree.name()) {
             return self.fail(tree.children[0].span, "a pattern matches nodes, not instructions");
         }

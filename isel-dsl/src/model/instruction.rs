@@ -253,6 +253,8 @@ pub struct Instruction {
     pub is_trusted: bool,
     /// Its encodings.
     pub forms: Vec<Form>,
+    /// The instructions that share some of its encodings under another syntax.
+    pub aliases: Vec<InstructionId>,
     /// A pseudo's expansions.
     pub expansions: Vec<Expansion>,
     /// The values of its attributes: an instruction, a slot, a number, or 1 for a flag.

@@ -6,6 +6,7 @@
 mod expression;
 mod instruction;
 mod rule;
+mod subtarget;
 
 use std::path::PathBuf;
 
@@ -15,6 +16,7 @@ use crate::source::{Sources, Span};
 pub use expression::*;
 pub use instruction::*;
 pub use rule::*;
+pub use subtarget::*;
 
 /// Declarations by name and by index.
 pub type Table<T> = IndexMap<String, T>;
@@ -75,6 +77,12 @@ pub struct Model {
     pub instructions: Table<Instruction>,
     /// Each `rule`, and the plain rules under the names of their instructions.
     pub rules: Table<Rule>,
+    /// Each `assume`.
+    pub assumptions: Vec<Logic>,
+    /// The cases of all `test` blocks.
+    pub tests: Vec<Test>,
+    /// The declarations as they are written.
+    pub(crate) trees: Vec<crate::syntax::Tree>,
 }
 
 /// The type of a value or an immediate.

@@ -1,6 +1,6 @@
 //! Rules: as they are written, and as the selector carries them out.
 
-use super::{Expr, InstructionId, NodeId, RegisterId, Requirement, Variable, VariableId};
+use super::{Aspect, Expr, InstructionId, Model, NodeId, PredicateId, RegisterId, Requirement, Variable, VariableId};
 use crate::source::Span;
 
 /// The most classes and immediates that the right side of a rule takes from a match.
@@ -145,6 +145,70 @@ pub struct Rule {
     pub term: Term,
     /// The same, as the selector carries it out.
     pub action: Action,
+}
+
+/// One case of a `test` block.
+#[derive(Debug)]
+pub struct Test {
+    /// Where it is written.
+    pub span: Span,
+    /// The block's name.
+    pub name: String,
+    /// The core or architecture.
+    pub core: String,
+    /// Further predicates that hold.
+    pub with: Vec<PredicateId>,
+    /// Its variables, of which nothing is known.
+    pub variables: Vec<Variable>,
+    /// What is selected.
+    pub pattern: Pattern,
+    /// The instructions that it must give, in order.
+    pub expected: Vec<InstructionId>,
+}
+
+impl Pattern {
+    /// Calls `visitor` on it and on all its parts.
+    pub fn visit<'p>(&'p self, visitor: &mut dyn FnMut(&'p Pattern)) {
+        visitor(self);
+        match self {
+            Pattern::Bind(_, inner) => inner.visit(visitor),
+            Pattern::Node(_, parts) => parts.iter().for_each(|part| part.visit(visitor)),
+            Pattern::Any | Pattern::Number(_) => {}
+        }
+    }
+
+    /// The pattern without the names that it binds at its root.
+    pub fn unnamed(&self) -> &Pattern {
+        if let Pattern::Bind(_, inner) = self { inner.unnamed() } else { self }
+    }
+}
+
+impl Model {
+    /// The forms of a step's instruction that take its immediates, given what the rule's variables are.
+    pub fn fitting_forms(
+        &self,
+        step: &Step,
+        bindings: &[Binding],
+        read: &dyn Fn(VariableId, Aspect) -> u32,
+    ) -> Vec<&super::Form> {
+        let record = &self.instructions[step.instruction];
+        let mut values = vec![None; record.operands.len() + 2];
+        for (at, source) in record.slots().into_iter().zip(&step.operands) {
+            if let Source::Immediate(binding) = source
+                && let Binding::Immediate(expr) = &bindings[*binding]
+                && !record.operands[at].is_placed()
+            {
+                values[at] = Some(self.evaluate(expr, read));
+            }
+        }
+        // Layout and the frame pass see to what depends on an address.
+        let in_frame = step.operands.iter().any(|source| matches!(source, Source::FrameBase(_)));
+        let holds = |check: &Expr| {
+            check.free_variables().iter().any(|&id| values[id].is_none())
+                || self.evaluate(check, &|id, _| values[id].unwrap_or(0)) != 0
+        };
+        record.forms.iter().filter(|form| in_frame || form.checks.iter().all(holds)).collect()
+    }
 }
 
 impl Term {

@@ -3,7 +3,7 @@
 //! A family's body is text. Its parameters are replaced and the result is parsed, so an argument can be any part of a
 //! name, a string or an encoding.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -25,11 +25,16 @@ const PRELUDE: &[(&str, &str)] = &[
     ("<prelude>/algebra.isle", include_str!("../../prelude/algebra.isle")),
 ];
 
+/// Texts to read in place of the files with these paths.
+pub(crate) type Unsaved = HashMap<PathBuf, String>;
+
 /// A target's declarations, the prelude's first.
 #[derive(Default)]
 pub(crate) struct Declarations {
     pub sources: Sources,
     pub trees: Vec<Tree>,
+    /// Each family, `defm` and `use`, which `trees` holds only as what they expand to.
+    pub families: Vec<Tree>,
     pub mistakes: Mistakes,
     /// The files that were read.
     pub files: Vec<PathBuf>,
@@ -38,6 +43,7 @@ pub(crate) struct Declarations {
 #[derive(Default)]
 struct Expander {
     out: Declarations,
+    unsaved: Unsaved,
     read: HashSet<PathBuf>,
     multiclasses: IndexMap<String, Tree>,
     classes: IndexMap<String, Tree>,
@@ -47,8 +53,8 @@ struct Expander {
 }
 
 /// Reads the prelude and `paths`, each a file or a folder of them.
-pub(crate) fn expand(paths: &[&Path]) -> Declarations {
-    let (mut expander, mut trees) = (Expander::default(), Vec::new());
+pub(crate) fn expand(paths: &[&Path], unsaved: Unsaved) -> Declarations {
+    let (mut expander, mut trees) = (Expander { unsaved, ..Expander::default() }, Vec::new());
     for (path, text) in PRELUDE {
         trees.extend(expander.parse_file((*path).to_owned(), text, true));
     }
@@ -59,10 +65,12 @@ pub(crate) fn expand(paths: &[&Path]) -> Declarations {
         }
     }
     expander.out.trees = expander.flatten(trees, Level::Declarations, 0);
+    expander.out.families.extend(expander.multiclasses.into_values().chain(expander.classes.into_values()));
     expander.out
 }
 
-fn list(path: &Path) -> std::io::Result<Vec<PathBuf>> {
+/// The pattern files of a folder, or the one file that `path` is.
+pub(crate) fn list(path: &Path) -> std::io::Result<Vec<PathBuf>> {
     if path.is_file() {
         return Ok(vec![path.to_owned()]);
     }
@@ -101,7 +109,8 @@ impl Expander {
     }
 
     fn read_file(&mut self, path: &Path, included_at: Option<Span>, trees: &mut Vec<Tree>) {
-        let (identity, text) = match path.canonicalize().and_then(|real| Ok((real, std::fs::read_to_string(path)?))) {
+        let read = || self.unsaved.get(path).cloned().map_or_else(|| std::fs::read_to_string(path), Ok);
+        let (identity, text) = match path.canonicalize().and_then(|real| Ok((real, read()?))) {
             Ok(file) => file,
             Err(error) => return self.unreadable(path, included_at, &error),
         };
@@ -135,7 +144,10 @@ impl Expander {
         let mut flat = Vec::new();
         for mut tree in trees {
             match tree.kind {
-                Kind::defm | Kind::use_class => flat.extend(self.instantiate(&tree, level, depth)),
+                Kind::defm | Kind::use_class => {
+                    flat.extend(self.instantiate(&tree, level, depth));
+                    self.out.families.push(tree);
+                }
                 Kind::repetition => flat.extend(self.repeat(&tree, level, depth)),
                 Kind::include => self.report(Diagnostic::new(tree.span, "`include` cannot stand inside a family")),
                 _ => {

@@ -6,7 +6,7 @@ mod parse;
 use std::sync::Arc;
 
 use crate::source::Span;
-pub(crate) use expand::{Declarations, expand};
+pub(crate) use expand::{Declarations, Unsaved, expand, list};
 pub(crate) use parse::Rule as Kind;
 
 /// A node of the syntax tree. An `expression` has three children: two operands around an operator. The `block` of a
@@ -46,6 +46,12 @@ impl Tree {
     /// The children of the children of this kind.
     pub fn within(&self, kind: Kind) -> impl Iterator<Item = &Tree> {
         self.all(kind).flat_map(|child| &child.children)
+    }
+
+    /// Calls `visitor` on it and on all its parts.
+    pub fn visit<'t>(&'t self, visitor: &mut dyn FnMut(&'t Tree)) {
+        visitor(self);
+        self.children.iter().for_each(|child| child.visit(visitor));
     }
 
     /// The terms that `&&` joins.

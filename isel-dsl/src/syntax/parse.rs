@@ -39,6 +39,7 @@ const DECLARATIONS: &[(&str, Rule)] = &[
     ("feature", Rule::feature),
     ("setting", Rule::setting),
     ("predicate", Rule::predicate),
+    ("assume", Rule::assumption),
     ("architecture", Rule::architecture),
     ("core", Rule::core),
     ("bank", Rule::bank),
@@ -47,6 +48,7 @@ const DECLARATIONS: &[(&str, Rule)] = &[
     ("legal", Rule::legal),
     ("attribute", Rule::attribute),
     ("format", Rule::format),
+    ("test", Rule::test),
 ];
 
 const FIELDS: &[(&str, Rule)] = &[
@@ -206,7 +208,7 @@ fn describe(rule: Rule) -> Option<&'static str> {
         Rule::string => Some("a quoted string"),
         Rule::block => Some("a block with balanced braces"),
         Rule::bits | Rule::digits | Rule::slice => Some("bits"),
-        Rule::application | Rule::item => Some("a term"),
+        Rule::application | Rule::item | Rule::case => Some("a term"),
         Rule::expression | Rule::reference | Rule::constraints => Some("an expression"),
         Rule::signature | Rule::parameters | Rule::arguments => Some("`(`"),
         _ => punctuation(rule),
