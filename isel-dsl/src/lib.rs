@@ -10,6 +10,8 @@ mod lint;
 pub mod model;
 pub mod source;
 mod syntax;
+#[cfg(feature = "verify")]
+pub mod verify;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;

@@ -240,7 +240,8 @@ impl Checker {
                 return self.fail(tree.span, format!("`{name}` can only be used in {place}"));
             }
             let ty = if is_fact { Type::I32 } else { Type::Pair };
-            return match scope.find(arguments[0].text()).filter(|&id| scope.variables[id].ty == ty) {
+            let has_aspect = |found: Type| found == ty || !is_fact && found == Type::F64;
+            return match scope.find(arguments[0].text()).filter(|&id| has_aspect(scope.variables[id].ty)) {
                 Some(id) => Some(Expr::Read(id, aspect)),
                 None => {
                     self.fail(arguments[0].span, format!("expected a variable of type `{}`", self.model.type_name(ty)))

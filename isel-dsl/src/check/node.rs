@@ -98,7 +98,7 @@ impl Checker {
             return self.fail(span, "a commutative node starts with two values of one type");
         }
         if let Some(meaning) = tree.within(Kind::meaning).next() {
-            let halves = if node.ty == Type::Pair { &[Some(0), Some(1)][..] } else { &[None] };
+            let halves = if matches!(node.ty, Type::Pair | Type::F64) { &[Some(0), Some(1)][..] } else { &[None] };
             node.meaning = every(halves.iter().map(|&half| self.half(meaning, half, &mut scope))).unwrap_or_default();
         }
         Some(node)

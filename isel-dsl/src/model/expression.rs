@@ -3,7 +3,7 @@
 use super::{FunctionId, Model, VariableId};
 
 /// An operator or a built-in function.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs)]
 pub enum Operator {
     Negate,
