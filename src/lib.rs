@@ -31,4 +31,5 @@ pub mod triple;
 pub use module::{Output, compile};
 pub use observer::Observer;
 pub use thenar_codegen::error::Error;
+pub use thenar_codegen::explain::Explanation;
 pub use thenar_codegen::reader::read;

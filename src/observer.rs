@@ -2,12 +2,17 @@
 
 use std::time::{Duration, Instant};
 
+use thenar_codegen::explain::Explanation;
+
 use crate::options::Options;
 
 /// Receives what [`Options::print_after_all`] and [`Options::time_passes`] ask for. `()` ignores both.
 pub trait Observer: Sync {
     /// `text` shows `function` after `pass`. Functions come one at a time, in the module's order.
     fn printed(&self, _pass: &'static str, _function: &str, _text: &str) {}
+
+    /// Why the function that [`Options::explain`] names gets its instructions. Any thread may call this.
+    fn explained(&self, _explanation: &Explanation) {}
 
     /// One run of `pass` took `time`. Any thread may call this.
     fn timed(&self, _pass: &'static str, _time: Duration) {}

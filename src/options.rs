@@ -122,6 +122,8 @@ pub struct Options {
     pub verify: bool,
     /// `-print-after-all`: show the observer each function after each pass.
     pub print_after_all: bool,
+    /// The function whose selection is explained to the observer.
+    pub explain: Option<String>,
     /// `-time-passes`: measure each pass.
     pub time_passes: bool,
     /// `-threads`: how many threads to use, or `None` for up to one on each core.

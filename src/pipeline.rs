@@ -3,6 +3,7 @@
 use std::fmt;
 
 use thenar_codegen::error::{Error, Result};
+use thenar_codegen::explain::Explanation;
 use thenar_codegen::ir::{Body, GlobalId, Module};
 use thenar_codegen::mir::Origin;
 use thenar_codegen::object::FunctionCode;
@@ -38,7 +39,13 @@ impl Job<'_> {
         self.after("legalise", &mut watch, |out| lir.print(&TABLES, out));
         prepare::prepare(&mut lir, machine, effort);
         self.after("prepare", &mut watch, |out| lir.print(&TABLES, out));
-        let mut mir = select::select(lir, machine, &select::Settings { effort, random: options.random_extraction })
+        let settings = select::Settings { effort, random: options.random_extraction, prefer: None };
+        if options.explain.as_deref() == Some(&module.globals[global].name)
+            && let Ok(trace) = select::trace(&lir, machine, &settings)
+        {
+            observer.explained(&Explanation::new(module, global, &body, &lir, machine, trace));
+        }
+        let mut mir = select::select(lir, machine, &settings)
             .map_err(|failure| error_at(&body, failure.origin, format!("no instruction gives `{}`", failure.node)))?;
         self.after("select", &mut watch, |out| mir.print(&TABLES, out));
 

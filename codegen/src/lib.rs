@@ -3,6 +3,7 @@
 pub mod cfg;
 pub mod entity;
 pub mod error;
+pub mod explain;
 mod frequency;
 pub mod ir;
 pub mod layout;

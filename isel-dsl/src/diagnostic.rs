@@ -47,7 +47,7 @@ impl Diagnostic {
         Diagnostic { related, ..Diagnostic::new(span, format!("`{name}` is declared twice")) }
     }
 
-    fn render(&self, sources: &Sources) -> String {
+    pub(crate) fn render(&self, sources: &Sources) -> String {
         let snippet = |span: Span, kind: AnnotationKind, label: Option<&'static str>| {
             let (file, span) = sources.written(span);
             Snippet::source(&*file.text).path(&*file.path).annotation(kind.span(span.start..span.end).label(label))
@@ -73,12 +73,17 @@ pub struct Diagnostics {
 }
 
 impl Diagnostics {
-    pub(crate) fn new(sources: Sources, mut list: Vec<Diagnostic>) -> Diagnostics {
+    pub(crate) fn new(sources: Sources, list: Vec<Diagnostic>) -> Diagnostics {
+        Diagnostics { list: Diagnostics::in_order(&sources, list), sources }
+    }
+
+    /// `list` in the order of the files, with each mistake once.
+    pub(crate) fn in_order(sources: &Sources, mut list: Vec<Diagnostic>) -> Vec<Diagnostic> {
         let place = |diagnostic: &Diagnostic| diagnostic.span.map(|span| sources.written(span).1);
         list.sort_by_key(place);
         let mut seen = HashSet::new();
         list.retain(|diagnostic| seen.insert((place(diagnostic), diagnostic.message.clone())));
-        Diagnostics { sources, list }
+        list
     }
 }
 

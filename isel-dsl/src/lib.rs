@@ -7,9 +7,13 @@ mod diagnostic;
 mod emit;
 pub mod format;
 mod lint;
+#[cfg(feature = "command")]
+pub mod lsp;
 pub mod model;
 pub mod source;
 mod syntax;
+#[cfg(feature = "testing")]
+pub mod testing;
 #[cfg(feature = "verify")]
 pub mod verify;
 

@@ -59,6 +59,14 @@ impl Sources {
         self.0.len() - 1
     }
 
+    /// The files, each with its [`Span::source`].
+    pub fn files(&self) -> impl Iterator<Item = (usize, &File)> {
+        self.0
+            .iter()
+            .enumerate()
+            .filter_map(|(at, it)| if let Source::File(file) = it { Some((at, file)) } else { None })
+    }
+
     /// The file and the place in it where the text of `span` was written.
     pub fn written(&self, mut span: Span) -> (&File, Span) {
         loop {

@@ -23,6 +23,8 @@ enum Task {
         #[arg(long, default_value = "m4", value_parser = |name: &str| Target::named(name).ok_or("no such target"))]
         target: &'static Target,
     },
+    /// List the rules that no test selects
+    Coverage,
     /// Run the whole workspace's tests
     Test {
         /// More arguments for `cargo test`
@@ -36,6 +38,7 @@ fn main() -> ExitCode {
     let outcome = packages::install_missing().and_then(|()| match task {
         Task::Setup => Ok(()),
         Task::Demo { source, target } => demo(&source.unwrap_or_else(|| root().join("examples/demo.c")), target),
+        Task::Coverage => run_in_view(cargo().args(["test", "--test", "patterns", "coverage", "--", "--nocapture"])),
         Task::Test { arguments } => run_in_view(cargo().args(["test", "--workspace"]).args(arguments)),
     });
     outcome.inspect_err(|error| eprintln!("error: {error}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)

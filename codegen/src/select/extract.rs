@@ -145,6 +145,15 @@ impl<'m> Extractor<'m> {
         &self.covers[self.effects[index].best as usize]
     }
 
+    /// Each cover of a class or a numbered effect, whether it is the best, and its share of what its inputs cost.
+    pub fn all_covers(&self, of: Result<Class, usize>) -> impl Iterator<Item = (&Cover, bool, f32)> {
+        let choice = of.map_or_else(|index| &self.effects[index], |class| &self.choices[usize::from(class)]);
+        choice.covers.clone().map(move |at| {
+            let cover = &self.covers[at as usize];
+            (cover, at == choice.best, cover.inputs().map(|input| self.share(input, choice.frequency)).sum())
+        })
+    }
+
     /// The cover of a class that is needed and not pinned.
     #[inline]
     pub fn needed_cover(&self, class: Class) -> Option<&Cover> {
@@ -179,7 +188,7 @@ impl<'m> Extractor<'m> {
             self.count_class(class, true);
             self.count_stacked(true);
         }
-        if self.settings.effort == Effort::Full && self.settings.random.is_none() {
+        if self.settings.effort == Effort::Full && self.settings.random.is_none() && self.settings.prefer.is_none() {
             self.refine();
         }
         Ok(())
@@ -249,6 +258,9 @@ impl<'m> Extractor<'m> {
             }
             if let Some(seed) = &mut self.settings.random {
                 flow = random_flow(seed);
+            }
+            if self.settings.prefer == Some(offer.rule) {
+                flow = -MAX_FLOW;
             }
             if flow < best.1 {
                 best = (kept.len(), flow);

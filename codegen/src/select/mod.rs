@@ -9,6 +9,8 @@ mod emit;
 mod extract;
 mod facts;
 mod graph;
+mod stopped;
+mod trace;
 mod unused;
 
 use crate::cfg::{Cfg, Loops};
@@ -20,6 +22,8 @@ use crate::{Effort, frequency};
 use extract::Extractor;
 pub use facts::Facts;
 pub use graph::{Class, ENode, Graph, Members, Offer};
+pub use stopped::{Obstacle, Patterns};
+pub use trace::{Candidate, Decision, Trace, trace};
 
 /// How to select.
 #[derive(Clone, Copy, Debug, Default)]
@@ -28,6 +32,8 @@ pub struct Settings {
     pub effort: Effort,
     /// For tests: choose covers at random from this seed, so that rules which rarely win run too.
     pub random: Option<u64>,
+    /// For tests: choose this rule wherever it applies.
+    pub prefer: Option<mir::RuleId>,
 }
 
 /// No rule gives instructions for a node.
@@ -66,11 +72,7 @@ impl Classes<'_> {
 
 /// Selects the instructions of a function.
 pub fn select(function: lir::Function, machine: &Machine, settings: &Settings) -> Result<mir::Function, Unselectable> {
-    let cfg =
-        Cfg::new(function.blocks.len(), |block: Block| function.blocks[block].edges.iter().map(|edge| edge.target));
-    let loops = Loops::new(&cfg);
-    let blocks = frequency::estimate(&function, &cfg, &loops);
-    let mut selected = mir::Function { blocks, order: cfg.dominator_order(), ..Default::default() };
+    let (cfg, mut selected) = empty_blocks(&function);
     let mut classes = Classes { function: &function, of_value: Table::filled(None, function.insts.len()) };
     let mut extractor = Extractor::new(machine, settings);
     build(&mut extractor, &mut classes, &selected);
@@ -83,6 +85,16 @@ pub fn select(function: lir::Function, machine: &Machine, settings: &Settings) -
     selected.resources = function.resources;
     unused::remove_unused(&mut selected, machine);
     Ok(selected)
+}
+
+/// The shape of a function, and its blocks in order with their frequencies.
+fn empty_blocks(function: &lir::Function) -> (Cfg<Block>, mir::Function) {
+    let cfg =
+        Cfg::new(function.blocks.len(), |block: Block| function.blocks[block].edges.iter().map(|edge| edge.target));
+    let loops = Loops::new(&cfg);
+    let blocks = frequency::estimate(function, &cfg, &loops);
+    let selected = mir::Function { blocks, order: cfg.dominator_order(), ..Default::default() };
+    (cfg, selected)
 }
 
 /// Fills the graph, dominators first, and tells the extractor what the effects need.

@@ -133,10 +133,14 @@ pub struct Tables {
     pub conditions: Enumeration,
     /// By [`Op`].
     pub nodes: &'static [NodeInfo],
+    /// The nodes whose immediate is a member of an enum.
+    pub node_enums: &'static [(Op, Enumeration)],
     /// By [`Opcode`].
     pub instructions: &'static [InstInfo],
     /// By [`RuleId`], in the order of their names.
     pub rules: &'static [Rule],
+    /// The left side of each rule, as [`Patterns`](crate::select::Patterns) reads it. Only explanations need this.
+    pub patterns: &'static str,
     /// The value of a node with a meaning, from its immediate and constant words: a word and 0, or a pair.
     pub fold: fn(Op, u32, &[u32; 4]) -> Option<Words>,
     /// The class that a node equals, by a rule that gives a variable or a constant.

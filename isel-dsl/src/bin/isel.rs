@@ -21,6 +21,8 @@ enum Command {
         #[command(flatten)]
         target: Target,
     },
+    /// Serve an editor through the Language Server Protocol, on standard input and output
+    Lsp,
     /// Print the Rust that a target's pattern files compile to
     Emit(Target),
     /// Prove a target's rules and expansions with z3
@@ -77,6 +79,10 @@ fn main() -> ExitCode {
             format!("{} instructions, {forms} forms, {} rules\n", model.instructions.len(), model.rules.len())
         }),
         Command::Fmt { check, target } => isel_dsl::format::files(&target.paths, check).map(|()| String::new()),
+        Command::Lsp => {
+            let outcome = isel_dsl::lsp::serve().inspect_err(|error| eprintln!("error: {error}"));
+            return outcome.map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
+        }
         Command::Emit(target) => isel_dsl::compile(&target.paths),
         Command::Verify(verify) => {
             return verify.run().inspect_err(|error| eprintln!("{error}")).unwrap_or(ExitCode::FAILURE);

@@ -7,6 +7,7 @@ mod encoding;
 mod expression;
 mod matcher;
 mod names;
+mod patterns;
 mod records;
 mod target;
 

@@ -87,7 +87,12 @@ pub(super) fn tables(model: &Model) -> TokenStream {
         quote!(const #name: Enumeration = &[#((#values, #texts)),*];)
     });
     let conditions = model.conditions.map(|(id, _)| enumeration(model, id)).map_or(quote!(&[]), |name| quote!(#name));
-    let nodes = model.nodes.iter().map(node);
+    let (nodes, patterns) = (model.nodes.iter().map(node), super::patterns::text(model));
+    let node_enums = model.nodes.values().enumerate().filter_map(|(id, node)| {
+        let Type::Enum(members) = node.parameters[node.immediate()?].ty else { return None };
+        let (operator, members) = (operator(model, id), enumeration(model, members));
+        Some(quote!((#operator, #members)))
+    });
     let generic = model.nodes.values().take_while(|node| node.is_generic).count();
     let (operators, numbers) = ((0..generic).map(|id| operator(model, id)), (1..=generic).map(index));
     let (first_target, operands, bindings) = (index(generic + 1), index(MAX_OPERANDS), index(MAX_BINDINGS));
@@ -108,8 +113,10 @@ pub(super) fn tables(model: &Model) -> TokenStream {
                 },
                 #(#nodes),*
             ],
+            node_enums: &[#(#node_enums),*],
             instructions: INSTRUCTIONS,
             rules: RULES,
+            patterns: #patterns,
             fold, simplify, rewrite, cover, fits, encode, derived, expand,
         };
 

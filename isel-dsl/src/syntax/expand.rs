@@ -59,7 +59,7 @@ pub(crate) fn expand(paths: &[&Path], unsaved: Unsaved) -> Declarations {
         trees.extend(expander.parse_file((*path).to_owned(), text, true));
     }
     for path in paths {
-        match list(path) {
+        match if expander.unsaved.contains_key(*path) { Ok(vec![path.to_path_buf()]) } else { list(path) } {
             Ok(files) => files.iter().for_each(|file| expander.read_file(file, None, &mut trees)),
             Err(error) => expander.unreadable(path, None, &error),
         }
@@ -109,8 +109,11 @@ impl Expander {
     }
 
     fn read_file(&mut self, path: &Path, included_at: Option<Span>, trees: &mut Vec<Tree>) {
-        let read = || self.unsaved.get(path).cloned().map_or_else(|| std::fs::read_to_string(path), Ok);
-        let (identity, text) = match path.canonicalize().and_then(|real| Ok((real, read()?))) {
+        let read = match self.unsaved.get(path) {
+            Some(text) => Ok((path.canonicalize().unwrap_or_else(|_| path.to_owned()), text.clone())),
+            None => path.canonicalize().and_then(|real| Ok((real, std::fs::read_to_string(path)?))),
+        };
+        let (identity, text) = match read {
             Ok(file) => file,
             Err(error) => return self.unreadable(path, included_at, &error),
         };

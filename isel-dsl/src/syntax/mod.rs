@@ -8,6 +8,8 @@ use std::sync::Arc;
 use crate::source::Span;
 pub(crate) use expand::{Declarations, Unsaved, expand, list};
 pub(crate) use parse::Rule as Kind;
+#[cfg(feature = "command")]
+pub(crate) use parse::{DECLARATIONS, FIELDS};
 
 /// A node of the syntax tree. An `expression` has three children: two operands around an operator. The `block` of a
 /// record has its fields as children, once it is expanded.

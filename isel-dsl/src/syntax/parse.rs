@@ -22,7 +22,7 @@ pub(super) enum Level {
     Fields,
 }
 
-const DECLARATIONS: &[(&str, Rule)] = &[
+pub(crate) const DECLARATIONS: &[(&str, Rule)] = &[
     ("inst", Rule::instruction),
     ("rule", Rule::equality),
     ("pseudo", Rule::instruction),
@@ -51,7 +51,7 @@ const DECLARATIONS: &[(&str, Rule)] = &[
     ("test", Rule::test),
 ];
 
-const FIELDS: &[(&str, Rule)] = &[
+pub(crate) const FIELDS: &[(&str, Rule)] = &[
     ("form", Rule::form),
     ("means", Rule::means),
     ("selects", Rule::means),

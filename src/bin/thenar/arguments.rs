@@ -83,6 +83,9 @@ fn command() -> Command {
             .value_parser(value_parser!(NonZeroUsize)),
         switch("verify-machineinstrs", "Check each register allocation"),
         switch("print-after-all", "Print each function after each pass"),
+        valued("explain", "FUNCTION", "Print the rules that select a function, and those that lost or were stopped"),
+        (valued("explain-html", "FILE", "Write that explanation as a web page instead").requires("explain"))
+            .value_parser(path()),
         switch("time-passes", "Print the time that each pass takes"),
         valued("extract", "random:SEED", "Choose instructions at random").value_parser(random_seed).hide(true),
     ];
@@ -149,10 +152,16 @@ impl Arguments {
             scalar_dsp: is_on("arm-enable-scalar-dsp"),
             verify: is_on("verify-machineinstrs"),
             print_after_all: is_on("print-after-all"),
+            explain: self.get::<String>("explain").map(|name| name.strip_prefix('@').unwrap_or(&name).to_owned()),
             time_passes: is_on("time-passes"),
             threads: self.get("threads"),
             random_extraction: self.get("extract"),
         }
+    }
+
+    /// Where the explanation goes as a page.
+    pub fn explanation_page(&self) -> Option<PathBuf> {
+        self.get("explain-html")
     }
 
     /// Where the output goes, if there is any.

@@ -43,6 +43,16 @@ fn run(arguments: &Arguments) -> Result<(), Box<dyn std::error::Error>> {
         None => format!("{name}: {error}"),
     })?;
 
+    if let Some(function) = &options.explain {
+        let explanation = report.explanation.get().ok_or_else(|| format!("{name} defines no function `{function}`"))?;
+        match arguments.explanation_page() {
+            Some(path) => output::write(&path, |out| write!(out, "{}", explanation.html()))
+                .map_err(|error| format!("cannot write {}: {error}", path.display()))?,
+            // A reader that has seen enough, such as `head`, must not stop the compilation.
+            None => drop(io::stderr().write_all(explanation.to_string().as_bytes())),
+        }
+    }
+
     let start = Instant::now();
     if let Some(path) = arguments.output() {
         output::write(&path, |out| compiled.write_to(out))
