@@ -15,6 +15,7 @@
 //! ```
 
 pub mod abi;
+mod assembler;
 mod attributes;
 pub mod expand;
 pub mod finish;

@@ -14,6 +14,7 @@ use thenar_codegen::error::{Error, Result};
 use thenar_codegen::ir::{AttributeSetId, BodySource, Global, GlobalId, Module};
 use thenar_codegen::object::{self, CompiledFunction, FunctionCode, Object};
 
+use crate::assembler;
 use crate::attributes::{CONVENTIONS, UsedSubtargets};
 use crate::generated::predicate;
 use crate::observer::{Observer, Stopwatch};
@@ -51,9 +52,6 @@ pub fn compile<'a>(module: &'a Module<'a>, options: &Options, observer: &dyn Obs
 }
 
 fn compile_to_object<'a>(module: &'a Module<'a>, options: &Options, observer: &dyn Observer) -> Result<Object<'a>> {
-    if let Some((_, pos)) = module.asm.iter().find(|(line, _)| !line.trim().is_empty()) {
-        return Err(Error::at(*pos, "module-level assembly is not supported"));
-    }
     let mut subtargets = Subtargets::new(module, options)?;
     // A mistake on the command line is an error even where every function overrides it.
     let of_options = subtargets.get(SubtargetKey::default());
@@ -69,8 +67,26 @@ fn compile_to_object<'a>(module: &'a Module<'a>, options: &Options, observer: &d
             by_attributes[global.attributes] = Some(subtarget.map_err(|error| error.or_at(global.pos))?);
         }
     }
+    let with_text = options.file_type == FileType::Assembly;
+    let (mut assembled, mut scope) = (Vec::new(), assembler::Scope::default());
+    if !module.asm.is_empty() {
+        // clang names the core only in the attributes of functions.
+        let first = by_attributes.iter().flatten().next().filter(|_| options.cpu.is_none());
+        let subtarget = first.map_or_else(|| of_options.as_ref().map_err(Error::clone), Ok)?;
+        let own;
+        (own, scope) = assembler::assemble_module(module, subtarget, with_text)?;
+        assembled.push(own);
+    }
+    let scope = &scope;
     let job = |(id, global): (GlobalId, &Global<'_>)| {
-        Some(Job { module, global: id, subtarget: by_attributes[global.attributes].as_ref()?, options, observer })
+        Some(Job {
+            module,
+            global: id,
+            subtarget: by_attributes[global.attributes].as_ref()?,
+            options,
+            scope,
+            observer,
+        })
     };
     let jobs: Vec<Job<'_>> = defined().filter_map(job).collect();
     let codes = compile_functions(&jobs, options)?;
@@ -80,19 +96,22 @@ fn compile_to_object<'a>(module: &'a Module<'a>, options: &Options, observer: &d
     if used.0.is_empty() {
         used.0.push(of_options.as_ref().map_err(Error::clone)?);
     }
+    let compiled = |(job, code): (&Job<'_>, FunctionCode)| CompiledFunction {
+        global: job.global,
+        code,
+        execute_only: job.subtarget.has(predicate::ExecuteOnly),
+    };
+    let functions: Vec<CompiledFunction> = jobs.iter().zip(codes).map(compiled).collect();
+    assembled.extend(assembler::assemble_stack_maps(module, &functions, with_text)?);
     let settings = object::Settings {
         function_sections: options.function_sections,
         data_sections: options.data_sections,
         position_independent: options.relocation_model == RelocationModel::Pic,
         attributes: used.attributes(module, options),
         preamble: used.preamble(),
+        assembled,
     };
-    let compiled = |(job, code): (&Job<'_>, FunctionCode)| CompiledFunction {
-        global: job.global,
-        code,
-        execute_only: job.subtarget.has(predicate::ExecuteOnly),
-    };
-    let object = Object::new(module, jobs.iter().zip(codes).map(compiled).collect(), &CONVENTIONS, settings);
+    let object = Object::new(module, functions, &CONVENTIONS, settings);
     watch.lap("place");
     object
 }

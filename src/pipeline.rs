@@ -5,7 +5,7 @@ use std::fmt;
 use thenar_codegen::error::{Error, Result};
 use thenar_codegen::explain::Explanation;
 use thenar_codegen::ir::{Body, GlobalId, Module};
-use thenar_codegen::mir::Origin;
+use thenar_codegen::mir::{Embedded, Origin};
 use thenar_codegen::object::FunctionCode;
 use thenar_codegen::{Effort, prepare, regalloc, select};
 
@@ -14,7 +14,7 @@ use crate::generated::TABLES;
 use crate::observer::{Observer, Stopwatch};
 use crate::options::{FileType, OptLevel, Options};
 use crate::subtarget::Subtarget;
-use crate::{abi, expand, finish, late};
+use crate::{abi, assembler, expand, finish, late};
 
 /// One function to compile, with all that its passes read.
 #[derive(Clone, Copy)]
@@ -23,13 +23,15 @@ pub(crate) struct Job<'a> {
     pub global: GlobalId,
     pub subtarget: &'a Subtarget,
     pub options: &'a Options,
+    /// What the module's assembly has defined for that of its functions.
+    pub scope: &'a assembler::Scope,
     pub observer: &'a dyn Observer,
 }
 
 impl Job<'_> {
     /// From the function's text to one line of instructions in their final forms.
     pub fn linear(&self) -> Result<finish::Linear> {
-        let Job { module, global, subtarget, options, observer } = *self;
+        let Job { module, global, subtarget, options, observer, .. } = *self;
         let (machine, mut watch) = (&subtarget.machine, Stopwatch::start(options, observer));
         let effort = if options.level == OptLevel::O0 { Effort::Least } else { Effort::Full };
 
@@ -71,7 +73,10 @@ impl Job<'_> {
     pub fn assemble(&self, linear: finish::Linear) -> Result<FunctionCode> {
         let mut watch = Stopwatch::start(self.options, self.observer);
         let with_text = self.options.file_type == FileType::Assembly;
-        let code = finish::assemble(linear, self.subtarget, self.module, self.global, with_text)?;
+        let code = match linear.line.resources.embedded.iter().all(Embedded::is_empty) {
+            true => finish::assemble(linear, self.subtarget, self.module, self.global, with_text)?,
+            false => assembler::assemble_function(linear, self)?,
+        };
         watch.lap("assemble");
         Ok(code)
     }

@@ -68,6 +68,9 @@ impl Arm<'_> {
                 let site = Site { kind: SiteKind::Call, operands: Default::default(), clobbers: self.every_register() };
                 builder.emit_site(node::ARMclobber, 0, &[], site);
             }
+            Intrinsic::PatchPoint | Intrinsic::StackMap => {
+                return self.patch_point(builder, inst, call, intrinsic == Intrinsic::PatchPoint);
+            }
             Intrinsic::Debugtrap => drop(builder.emit(node::ARMbreakpoint, &[])),
             Intrinsic::Prefetch => {
                 let preload = match (number(1), number(3)) {

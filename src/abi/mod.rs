@@ -3,15 +3,20 @@
 //! The nodes that it makes beside the generic ones are declared in `patterns/lowering.isle`.
 
 mod address;
+mod assembly;
 mod atomic;
+mod constraint;
 mod convention;
 mod intrinsic;
+mod patch_point;
 mod runtime;
 
 use std::cell::OnceCell;
 
 use thenar_codegen::error::{Error, Result};
-use thenar_codegen::ir::{Body, Call, Callee, CallingConvention, GlobalId, Inst, Linkage, Module, Ordering, Type};
+use thenar_codegen::ir::{
+    Body, Call, Callee, CallingConvention, GlobalId, InlineAsm, Inst, Linkage, Module, Ordering, Type,
+};
 use thenar_codegen::legalise::{
     Assignment, Builder, Packing, Parts, ResultRegisters, Routine, Settings, Signature, Target, legalise,
 };
@@ -173,5 +178,9 @@ impl Target for Arm<'_> {
 
     fn intrinsic(&self, builder: &Builder, inst: &Inst, call: &Call, name: &str) -> Result<Parts> {
         self.target_intrinsic(builder, inst, call, name)
+    }
+
+    fn inline_assembly(&self, builder: &Builder, inst: &Inst, call: &Call, asm: &InlineAsm) -> Result<Parts> {
+        self.lower_assembly(builder, inst, call, asm)
     }
 }

@@ -14,7 +14,7 @@ use crate::generated::{opcode, predicate};
 use crate::subtarget::Subtarget;
 
 /// The relocations of MOVW and MOVT: absolute, relative to the place, and relative to the static base.
-const HALF_RELOCATIONS: [[RelocationType; 3]; 4] = [
+pub(crate) const HALF_RELOCATIONS: [[RelocationType; 3]; 4] = [
     [elf::R_ARM_MOVW_ABS_NC, elf::R_ARM_MOVW_PREL_NC, elf::R_ARM_MOVW_BREL_NC],
     [elf::R_ARM_MOVT_ABS, elf::R_ARM_MOVT_PREL, elf::R_ARM_MOVT_BREL],
     [elf::R_ARM_THM_MOVW_ABS_NC, elf::R_ARM_THM_MOVW_PREL_NC, elf::R_ARM_THM_MOVW_BREL_NC],
@@ -59,7 +59,13 @@ pub(super) fn encode(layout: &Layout, subtarget: &Subtarget) -> Result<FunctionC
         }
         if inst.opcode == opcode::DATA {
             let (data, end) = (&line.data[DataId(inst.ops[0])], layout.offsets[index + 1]);
-            if !matches!(data, Data::Align(_)) && end != here {
+            if let Data::Assembled(run) = data {
+                for &(offset, wanted) in &run.mappings {
+                    code.bytes.resize((here + offset) as usize, 0);
+                    map(&mut code, wanted);
+                }
+                code.bytes.truncate(here as usize);
+            } else if !matches!(data, Data::Align(_)) && end != here {
                 map(&mut code, Mapping::Data);
             }
             encode_data(layout, unit, data, &mut code);
@@ -101,6 +107,11 @@ fn encode_data(layout: &Layout, unit: u32, data: &Data, code: &mut FunctionCode)
     let here = code.bytes.len() as u32;
     match *data {
         Data::Zeros(_) | Data::Align(_) => {}
+        Data::Assembled(ref run) => {
+            let moved = |relocation: &Relocation| Relocation { offset: here + relocation.offset, ..*relocation };
+            code.relocations.extend(run.relocations.iter().map(moved));
+            code.bytes.extend_from_slice(&run.bytes);
+        }
         Data::Bytes(ref bytes) => code.bytes.extend_from_slice(bytes),
         Data::Offsets(ref table) => {
             for entry in table.targets.iter().filter_map(|&to| table.entry(&layout.labels, to)) {

@@ -6,7 +6,7 @@
 use thenar_codegen::error::{Error, Result};
 use thenar_codegen::layout::{Data, Line, label, no_form};
 use thenar_codegen::liveness::{Effects, Live, Liveness};
-use thenar_codegen::mir::{Block, Cond, EXTRA_OPERAND, Exit, Function, Inst, Opcode, Origin, SymbolId};
+use thenar_codegen::mir::{Block, Cond, EXTRA_OPERAND, Exit, Function, Inst, Opcode, Origin, SiteKind, SymbolId};
 use thenar_codegen::object::constants::{self as elf, RelocationType};
 use thenar_codegen::tables::Properties;
 
@@ -143,6 +143,15 @@ impl Chooser<'_> {
         let machine = &self.subtarget.machine;
         match pseudo.opcode {
             opcode::PC_RELATIVE => self.prepend_pc_relative(pseudo),
+            opcode::EMBEDDED => {
+                self.close_run()?;
+                self.live.step_back(&Effects::on_flags(machine, &pseudo));
+                let kind = self.line.sites[pseudo.site()].kind;
+                let is_empty =
+                    matches!(kind, SiteKind::Target(index) if self.line.resources.embedded[index as usize].is_empty());
+                self.line.insts.extend((!is_empty).then_some(pseudo));
+                Ok(())
+            }
             opcode::SPACE | opcode::DATA | Opcode::LABEL => {
                 self.close_run()?;
                 let mut inst = pseudo;

@@ -20,6 +20,8 @@ use thenar_codegen::object::FunctionCode;
 use crate::frame::Unwind;
 use crate::generated::{opcode, predicate};
 use crate::subtarget::Subtarget;
+pub(crate) use encode::HALF_RELOCATIONS;
+pub(crate) use print::SPECIFIERS;
 use relax::Relaxer;
 
 /// A function as one line, before it has addresses.
@@ -39,6 +41,7 @@ pub fn linearise(mut function: Function, subtarget: &Subtarget) -> Result<Linear
         ranks[block.index()] = rank as u32;
     }
     function.resources.taken_addresses.retain(|(_, block)| ranks[block.index()] != u32::MAX);
+    crate::assembler::note_labels(&mut function);
     layout::spell_out_exits(&mut function, machine, &Relaxer::new(subtarget));
     let liveness = Liveness::of_flags(&function, machine);
     zero_tests::fuse(&mut function, subtarget, &liveness, &ranks);

@@ -18,7 +18,8 @@ use crate::generated::opcode;
 use crate::subtarget::Subtarget;
 
 /// What follows a symbol's name to ask for each relocation of a word.
-const SPECIFIERS: [(RelocationType, &str); 13] = [
+pub(crate) const SPECIFIERS: [(RelocationType, &str); 14] = [
+    (elf::R_ARM_PREL31, "(prel31)"),
     (elf::R_ARM_ABS32, ""),
     (elf::R_ARM_REL32, ""),
     (elf::R_ARM_SBREL32, "(sbrel)"),
@@ -143,6 +144,7 @@ impl Printer<'_> {
     fn write_data(&self, data: &Data, here: u32, out: &mut String) -> fmt::Result {
         match *data {
             Data::Bytes(ref bytes) => bytes.iter().try_for_each(|byte| writeln!(out, "\t.byte\t{byte}")),
+            Data::Assembled(ref run) => write!(out, "\t@APP\n{}\t@NO_APP\n", run.text),
             Data::Zeros(count) => writeln!(out, "\t.zero\t{count}"),
             Data::Align(align) => writeln!(out, "\t.p2align\t{}, 0", align.ilog2()),
             Data::Offsets(ref table) => {

@@ -14,6 +14,7 @@
 //! | Outgoing arguments | Start at the stack pointer, a multiple of 8 if the function calls (AAPCS32, 6.2.1.2) |
 
 mod addressing;
+mod embedded;
 mod prologue;
 mod saves;
 mod sequence;
@@ -110,7 +111,8 @@ impl<'a> Frame<'a> {
     ) -> Frame<'a> {
         let attributes = &module.attribute_sets[module.globals[global].attributes];
         let resources = &function.resources;
-        let calls = function.sites.iter().any(|site| matches!(site.kind, SiteKind::Call | SiteKind::NoReturnCall));
+        let calls = function.sites.iter().any(|site| matches!(site.kind, SiteKind::Call | SiteKind::NoReturnCall))
+            || resources.embedded.iter().any(|embedded| embedded.calls);
         let naked = attributes.flags.contains(FunctionFlags::NAKED);
 
         let locals = resources.slots.iter().filter(|slot| slot.kind == SlotKind::Local);
@@ -153,6 +155,7 @@ impl<'a> Frame<'a> {
 
     /// Gives an allocated function its prologue at the entry, its epilogues, and the addresses of its slots.
     pub fn insert(&mut self, function: &mut Function) -> Result<()> {
+        self.check_embedded(function)?;
         let demands = Demands::of(function, self);
         let slots = Slots::lay_out(&function.resources.slots, &demands.slot_uses)?;
         if self.naked {
@@ -163,6 +166,7 @@ impl<'a> Frame<'a> {
         }
         self.saves = Saves::choose(self, &demands, &slots, function.resources.home_bytes);
         self.slot_offsets = slots.offsets;
+        self.address_live_values(function);
         self.address_slots(function, &demands.blocks_with_slots)?;
         self.enclose(function, Block(0), &demands.exits);
         Ok(())

@@ -71,7 +71,15 @@ impl Demands {
                             continue;
                         }
                         SiteKind::Call | SiteKind::NoReturnCall => written |= unit(reg::lr),
-                        SiteKind::Target(_) => demands.worst_bytes += THUMB1_JUMP_REACH,
+                        SiteKind::Target(index) => {
+                            let embedded = &function.resources.embedded[index as usize];
+                            demands.worst_bytes += u64::from(embedded.worst_bytes);
+                            embedded.slots().for_each(|slot| demands.slot_uses[slot] += 1);
+                            if !embedded.calls {
+                                written |= effects.writes;
+                                continue;
+                            }
+                        }
                         SiteKind::Receive => continue,
                     }
                     demands.calls = true;

@@ -82,6 +82,22 @@ impl<'src> Module<'src> {
         error.locate(&self.source.file, self.source.text.as_bytes())
     }
 
+    /// Where a line, counted from 0, starts within the string whose opening quote is at `quote`.
+    pub fn line_of_string(&self, quote: SourcePos, line: usize) -> SourcePos {
+        let Some(mut rest) = self.source.text.as_bytes().get(quote.0 as usize + 1..) else { return quote };
+        let mut lines = 0;
+        while lines < line {
+            let (length, is_newline) = match rest {
+                [] | [b'"', ..] => return quote,
+                [b'\\', b'0', b'A' | b'a', ..] => (3, true),
+                [b'\\', b'\\', ..] => (2, false),
+                [first, ..] => (1, *first == b'\n'),
+            };
+            (rest, lines) = (&rest[length..], lines + usize::from(is_newline));
+        }
+        SourcePos((self.source.text.len() - rest.len()) as u32)
+    }
+
     /// The value of an integer module flag.
     pub fn int_flag(&self, key: &str) -> Option<u64> {
         self.flags.iter().find_map(|(name, value)| match value {

@@ -19,6 +19,8 @@ entity!(
 pub enum Data {
     /// These bytes.
     Bytes(Vec<u8>),
+    /// Inline assembly or a patch point.
+    Assembled(Box<crate::object::Run>),
     /// So many zeros.
     Zeros(u32),
     /// Padding to a multiple of this power of two.
@@ -57,6 +59,7 @@ impl Data {
     pub fn bytes(&self) -> u32 {
         match self {
             Data::Bytes(bytes) => bytes.len() as u32,
+            Data::Assembled(run) => run.bytes.len() as u32,
             Data::Zeros(count) => *count,
             Data::Align(align) => align - 1,
             Data::Offsets(table) => (table.targets.len() as u32 * table.entry_bytes).next_multiple_of(table.unit),

@@ -146,6 +146,11 @@ impl Builder<'_> {
         self.with_bits(ty, (0..word_count(ty)).map(|at| self.constant(word(at))).collect())
     }
 
+    /// Gives the current instruction its result early, for the edges that it ends its block with.
+    pub fn define_result(&self, parts: &[Value]) {
+        self.define(self.body.result(self.source.get().1), parts);
+    }
+
     /// The zero of any type.
     pub fn zero(&self, ty: Type) -> Typed {
         let mut parts = Parts::new();

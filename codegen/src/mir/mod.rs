@@ -4,6 +4,7 @@
 //! arguments. Afterwards all registers are physical, and parameters and arguments are gone. The entry is block 0 and has
 //! no predecessor.
 
+mod embedded;
 mod inst;
 mod print;
 mod register;
@@ -15,6 +16,7 @@ use smallvec::SmallVec;
 use crate::entity;
 use crate::entity::Table;
 use crate::tables::ValueType;
+pub use embedded::*;
 pub use inst::*;
 pub use print::WriteReference;
 pub use register::*;

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::Block;
+use super::{Block, Embedded};
 use crate::entity;
 use crate::entity::Table;
 
@@ -108,6 +108,8 @@ pub struct Resources {
     pub landing_pads: Vec<LandingPad>,
     /// The global that describes each type of exception that the function names; `None` stands for any type.
     pub type_infos: Vec<Option<u32>>,
+    /// What each [`SiteKind::Target`](super::SiteKind::Target) stands for.
+    pub embedded: Vec<Embedded>,
     /// Bytes directly below the incoming stack arguments, where the function stores arguments from registers.
     pub home_bytes: u32,
     /// The function moves the stack pointer itself.

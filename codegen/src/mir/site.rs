@@ -59,7 +59,7 @@ pub enum SiteKind {
     Leave,
     /// A `receive`.
     Receive,
-    /// Inline assembly or a patch point. The number is for the target, which keeps the rest.
+    /// Inline assembly or a patch point. The number is an index in [`Resources::embedded`](super::Resources::embedded).
     Target(u32),
 }
 

@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 use super::data::{Fixup, FixupKind, Run, for_each_run};
 use super::section::{Contents, Piece, Section, SectionId};
 use super::symbols::{Definition, EntryId, SymbolEntry};
-use super::{AttributeValue, CompiledFunction, Object, Quoted};
+use super::{AttributeValue, CompiledFunction, NamedPlace, Object, Quoted, SectionHeading};
 use crate::ir::{ComdatSelection, GlobalKind, Visibility};
 
 const BYTES_IN_LINE: usize = 64;
@@ -42,6 +42,7 @@ impl Object<'_> {
             }
         }
         self.write_symbols_without_pieces(out)?;
+        self.write_declared_symbols(out)?;
         out.write_all(b"\n\t.section\t\".note.GNU-stack\",\"\",%progbits\n")
     }
 
@@ -53,26 +54,10 @@ impl Object<'_> {
         unique: bool,
     ) -> io::Result<()> {
         let key = &section.key;
-        let letters = [
-            (elf::SHF_ALLOC, 'a'),
-            (elf::SHF_WRITE, 'w'),
-            (elf::SHF_EXECINSTR, 'x'),
-            (elf::SHF_MERGE, 'M'),
-            (elf::SHF_STRINGS, 'S'),
-            (elf::SHF_TLS, 'T'),
-            (elf::SHF_GNU_RETAIN, 'R'),
-            self.conventions.execute_only,
-        ];
-        let letters = letters.into_iter().filter(|&(flag, _)| key.has(flag)).map(|(_, letter)| letter);
+        let letters = SectionHeading::FLAG_LETTERS.into_iter().chain([self.conventions.execute_only]);
+        let letters = letters.filter(|&(flag, _)| key.has(flag)).map(|(_, letter)| letter);
         let letters: String = letters.chain(key.group.map(|_| 'G')).collect();
-        let kind = match key.kind {
-            elf::SHT_NOBITS => "nobits",
-            elf::SHT_NOTE => "note",
-            elf::SHT_INIT_ARRAY => "init_array",
-            elf::SHT_FINI_ARRAY => "fini_array",
-            elf::SHT_PREINIT_ARRAY => "preinit_array",
-            _ => "progbits",
-        };
+        let kind = SectionHeading::TYPE_NAMES.into_iter().find(|row| row.0 == key.kind).map_or("progbits", |row| row.1);
         write!(out, "\n\t.section\t{},\"{letters}\",%{kind}", Quoted("", &key.name))?;
         if key.entry_size != 0 {
             write!(out, ",{}", key.entry_size)?;
@@ -95,6 +80,7 @@ impl Object<'_> {
         match &piece.contents {
             Contents::Function(index) => self.write_function(out, &self.functions[*index]),
             Contents::Attachment(..) => Ok(()),
+            Contents::Fragment(index) => out.write_all(self.fragments[*index].run.text.as_bytes()),
             Contents::Constructor(function) => {
                 let entry = &self.symbols.entries[self.symbols.global(*function)];
                 writeln!(out, "\t.long\t{}{}", name(entry), self.conventions.constructor.1)
@@ -143,13 +129,42 @@ impl Object<'_> {
         }
     }
 
+    /// What hand-written assembly has said of symbols, beside its labels.
+    fn write_declared_symbols(&self, out: &mut impl Write) -> io::Result<()> {
+        for declared in &self.symbols.declared {
+            let entry = &self.symbols.entries[declared.entry];
+            let is_label = matches!(declared.place, NamedPlace::Code(_) | NamedPlace::Fragment(..));
+            // Said again, the type of a function would give it the current instruction set.
+            let kind = declared.declaration.kind.filter(|&kind| kind != elf::STT_FUNC || !is_label);
+            if declared.declaration != Default::default() {
+                write_declaration(
+                    out,
+                    &SymbolEntry { kind: kind.unwrap_or(elf::STT_NOTYPE), name: entry.name.clone(), ..*entry },
+                )?;
+            }
+            match (declared.place, declared.alias) {
+                (_, Some((target, 0))) => {
+                    writeln!(out, "\t.set\t{}, {}", name(entry), name(&self.symbols.entries[target]))?
+                }
+                (_, Some((target, addend))) => {
+                    writeln!(out, "\t.set\t{}, {}{addend:+}", name(entry), name(&self.symbols.entries[target]))?
+                }
+                (NamedPlace::Absolute(value), _) => writeln!(out, "\t.set\t{}, {value}", name(entry))?,
+                (NamedPlace::Common(align), _) => writeln!(out, "\t.comm\t{}, {}, {align}", name(entry), entry.size)?,
+                _ => {}
+            }
+            declared.declaration.size.map_or(Ok(()), |size| writeln!(out, "\t.size\t{}, {size}", name(entry)))?;
+        }
+        Ok(())
+    }
+
     /// Common symbols, aliases, undefined symbols that are weak or hidden, and the addresses of blocks that are gone.
     fn write_symbols_without_pieces(&self, out: &mut impl Write) -> io::Result<()> {
         for (id, global) in self.module.globals.entries() {
             let entry = &self.symbols.entries[EntryId(id.0)];
             match (entry.definition, &global.kind) {
                 (Definition::Undefined, _) if entry.referenced => write_declaration(out, entry)?,
-                (Definition::Common(align), _) => {
+                (Definition::Common(align), _) if global.is_definition() => {
                     write_declaration(out, entry)?;
                     writeln!(out, "\t.comm\t{}, {}, {align}", name(entry), entry.size)?;
                 }

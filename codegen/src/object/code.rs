@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::Assembled;
 use crate::ir::{Global, GlobalId, Linkage, Module};
 use crate::mir::Symbol;
 
@@ -14,6 +15,8 @@ pub enum Target {
     Code,
     /// The first byte of the function's attachment with this index. Only for a relocation of a whole word.
     Attachment(u8),
+    /// The symbol with this index in the [`Assembled`] that the relocation belongs with.
+    Named(u32),
 }
 
 /// A place that the linker completes. The addend is in the bytes, as in ELF's `REL`.
@@ -32,6 +35,11 @@ pub struct Relocation {
 pub enum Mapping {
     /// Instructions of the function's instruction set.
     Code,
+    /// Instructions of this set.
+    Set {
+        /// As [`FunctionCode::thumb`].
+        thumb: bool,
+    },
     /// A constant pool or a table.
     Data,
 }
@@ -76,6 +84,36 @@ pub struct FunctionCode {
     pub text: Option<String>,
     /// What it puts in other sections of an object. Assembly output ignores them: `text` has directives for them.
     pub attachments: Vec<Attachment>,
+    /// What its inline assembly defines and names.
+    pub assembled: Option<Box<Assembled>>,
+    /// One record for each patch point, in rising order.
+    pub stack_map: Vec<StackMapRecord>,
+}
+
+/// A record of a stack map.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct StackMapRecord {
+    /// The input's number for it.
+    pub id: u64,
+    /// Of the reserved bytes, in the function.
+    pub offset: u32,
+    /// The size of the function's frame, if that is fixed.
+    pub frame_bytes: Option<u32>,
+    /// Where the live values are.
+    pub locations: Vec<StackMapLocation>,
+}
+
+/// A location, with the fields of LLVM's format.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct StackMapLocation {
+    /// Register, direct, indirect or constant.
+    pub kind: u8,
+    /// The size of the value.
+    pub bytes: u16,
+    /// A DWARF register number.
+    pub register: u16,
+    /// An offset, or the constant.
+    pub number: i64,
 }
 
 /// Prints a symbol as assembly spells it, in quotes where it needs them.
@@ -103,7 +141,7 @@ pub(super) fn name_prefix(global: &Global<'_>) -> &'static str {
 }
 
 /// Prints a name in two parts, in quotes unless it is a plain identifier.
-pub(super) struct Quoted<'a>(pub &'a str, pub &'a str);
+pub struct Quoted<'a>(pub &'a str, pub &'a str);
 
 impl fmt::Display for Quoted<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -3,6 +3,7 @@
 //! [`Object::new`] makes every decision and finds every error. The two writers only spell out the same [`Object`], so
 //! they agree, and can fail only on input and output.
 
+mod assembled;
 mod assembly;
 mod code;
 mod data;
@@ -13,6 +14,7 @@ mod symbols;
 
 use std::borrow::Cow;
 
+pub use assembled::{Assembled, Declaration, Fragment, NamedPlace, NamedSymbol, Run, SectionHeading};
 pub use code::*;
 /// The numbers of the ELF specification.
 pub use object::elf as constants;
@@ -69,6 +71,8 @@ pub struct Settings {
     pub attributes: Vec<(u32, AttributeValue)>,
     /// The first lines of assembly.
     pub preamble: String,
+    /// The assembly that belongs to no function.
+    pub assembled: Vec<Assembled>,
 }
 
 /// A function of the module with its code.
@@ -88,6 +92,7 @@ pub struct Object<'a> {
     conventions: &'a Conventions,
     settings: Settings,
     functions: Vec<CompiledFunction>,
+    fragments: Vec<Fragment>,
     sections: Table<SectionId, Section>,
     symbols: Symbols<'a>,
 }

@@ -3,10 +3,11 @@
 use object::elf::{self, SectionFlags, SectionType};
 use rustc_hash::FxHashMap;
 
+use super::assembled::Unit;
 use super::data::{Fixup, word_at};
 use super::section::{Chooser, Contents, Piece, Section, SectionId, SectionKey};
 use super::symbols::{Definition, Symbols};
-use super::{CompiledFunction, Conventions, Object, Settings, Target};
+use super::{Assembled, CompiledFunction, Conventions, Fragment, Object, SectionHeading, Settings, Target};
 use crate::entity::Table;
 use crate::error::{Error, Result};
 use crate::ir::{Address, Compound, Data, Global, GlobalId, GlobalKind, Linkage, Module, Variable};
@@ -26,16 +27,19 @@ struct Placer<'a, 'b> {
     symbols: Symbols<'a>,
     retained: Table<GlobalId, bool>,
     bytes_in_file: u64,
+    fragments: Vec<Fragment>,
+    units: Vec<Unit>,
 }
 
 impl<'a> Object<'a> {
     /// Places the module's variables, and `functions`, which are all that it defines, in order.
     pub fn new(
         module: &'a Module<'a>,
-        functions: Vec<CompiledFunction>,
+        mut functions: Vec<CompiledFunction>,
         conventions: &'a Conventions,
-        settings: Settings,
+        mut settings: Settings,
     ) -> Result<Self> {
+        let of_module = std::mem::take(&mut settings.assembled);
         let mut placer = Placer {
             module,
             chooser: Chooser { module, conventions, settings: &settings },
@@ -44,8 +48,11 @@ impl<'a> Object<'a> {
             symbols: Symbols::new(module)?,
             retained: retained_globals(module),
             bytes_in_file: 0,
+            fragments: Vec::new(),
+            units: Vec::new(),
         };
-        for (index, function) in functions.iter().enumerate() {
+        of_module.into_iter().try_for_each(|assembled| placer.assembled(assembled, None))?;
+        for (index, function) in functions.iter_mut().enumerate() {
             placer.function(index, function).map_err(|error| error.or_at(module.globals[function.global].pos))?;
         }
         for (id, global) in module.globals.entries().filter(|(_, global)| global.is_definition()) {
@@ -55,9 +62,10 @@ impl<'a> Object<'a> {
         }
         placer.removed_blocks();
         placer.aliases()?;
+        placer.assembled_symbols(&mut functions)?;
         placer.fixups()?;
-        let Placer { sections, symbols, .. } = placer;
-        Ok(Object { module, conventions, settings, functions, sections, symbols })
+        let Placer { sections, symbols, fragments, .. } = placer;
+        Ok(Object { module, conventions, settings, functions, fragments, sections, symbols })
     }
 
     /// The value of a variable that has a piece.
@@ -110,7 +118,38 @@ impl Placer<'_, '_> {
         (self.symbols.entries[entry].definition, self.symbols.entries[entry].size) = (definition, size);
     }
 
-    fn function(&mut self, index: usize, function: &CompiledFunction) -> Result<()> {
+    fn assembled(&mut self, assembled: Assembled, function: Option<(usize, (SectionId, u32))>) -> Result<()> {
+        let mut unit = Unit { symbols: assembled.symbols, function, fragments: Vec::new() };
+        for fragment in assembled.fragments {
+            let (SectionHeading { name, kind, flags, entry_size }, index) =
+                (fragment.heading.clone(), self.fragments.len());
+            let key = SectionKey { name, kind, flags, entry_size, group: None, code: None };
+            unit.fragments.push((index, self.append(key, fragment.align, fragment.size, Contents::Fragment(index))?));
+            self.fragments.push(fragment);
+        }
+        self.units.push(unit);
+        Ok(())
+    }
+
+    /// Enters the symbols of all assembly, once the module's own have their places.
+    fn assembled_symbols(&mut self, functions: &mut [CompiledFunction]) -> Result<()> {
+        for unit in &self.units {
+            let function = unit.function.map(|(index, _)| &mut functions[index]);
+            let of_module = self.module.asm.first().map(|&(_, pos)| pos).unwrap_or_default();
+            let pos = function.as_ref().map_or(of_module, |function| self.module.globals[function.global].pos);
+            let ids = self.symbols.declare(unit).map_err(|error| error.or_at(pos))?;
+            if let Some(function) = function {
+                self.symbols.renumber(&mut function.code.relocations, &ids);
+            }
+            for &(index, _) in &unit.fragments {
+                self.symbols.renumber(&mut self.fragments[index].run.relocations, &ids);
+            }
+        }
+        self.symbols.resolve_declared_aliases()
+    }
+
+    fn function(&mut self, index: usize, function: &mut CompiledFunction) -> Result<()> {
+        let assembled = function.code.assembled.take();
         let (global, code) = (&self.module.globals[function.global], &function.code);
         let key = self.chooser.of_function(global, function.execute_only, self.retained[function.global]);
         if key.kind == elf::SHT_NOBITS {
@@ -119,6 +158,7 @@ impl Placer<'_, '_> {
         let align = code.align.max(global.align.map_or(1, |align| align.bytes()));
         let size = code.bytes.len() as u32;
         let (section, offset) = self.append(key, align, size, Contents::Function(index))?;
+        assembled.map_or(Ok(()), |assembled| self.assembled(*assembled, Some((index, (section, offset)))))?;
         let address = offset + u32::from(code.thumb);
         self.define(function.global, Definition::In(section, address), size);
         for &(block, block_offset) in &code.block_addresses {

@@ -47,6 +47,8 @@ pub(super) enum Contents {
     Attachment(usize, usize),
     /// A variable's value, with one fixup for each relocation of its [`Data`].
     Variable(GlobalId, Vec<Fixup>),
+    /// The object's fragment with this index.
+    Fragment(usize),
     /// The address of a constructor or destructor.
     Constructor(GlobalId),
 }
@@ -72,16 +74,19 @@ const SPECIAL: [(&str, SectionType, SectionFlags); 11] = [
     (".note", elf::SHT_NOTE, READ),
 ];
 
+/// The row of [`SPECIAL`] for a section's name.
+pub(super) fn special(name: &str) -> Option<(&'static str, SectionType, SectionFlags)> {
+    let is_below = |stem: &str| name.strip_prefix(stem).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
+    SPECIAL.into_iter().find(|&(stem, ..)| is_below(stem))
+}
+
 /// The priority of a constructor that has none.
 const DEFAULT_PRIORITY: u32 = 65535;
 
 impl SectionKey {
     /// The section called `name`, with the type and further flags that the name implies.
     fn named(name: String, flags: SectionFlags, group: Option<ComdatId>) -> Self {
-        let is_below =
-            |stem: &str| name.strip_prefix(stem).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
-        let special = SPECIAL.into_iter().find(|&(stem, ..)| is_below(stem));
-        let (kind, implied) = special.map_or((elf::SHT_PROGBITS, READ), |(_, kind, flags)| (kind, flags));
+        let (kind, implied) = special(&name).map_or((elf::SHT_PROGBITS, READ), |(_, kind, flags)| (kind, flags));
         SectionKey { name, kind, flags: flags | implied, entry_size: 0, group, code: None }
     }
 

@@ -30,6 +30,8 @@ pub(super) enum Definition {
     Common(u32),
     /// At this value, which is an offset with the Thumb bit.
     In(SectionId, u32),
+    /// It is this number.
+    Absolute(u32),
 }
 
 pub(super) struct SymbolEntry<'a> {
@@ -44,12 +46,18 @@ pub(super) struct SymbolEntry<'a> {
     pub private: bool,
     /// A relocation refers to it.
     pub referenced: bool,
+    /// A directive has given it its binding.
+    pub exported: bool,
 }
 
 pub(super) struct Symbols<'a> {
     pub entries: Table<EntryId, SymbolEntry<'a>>,
     by_name: FxHashMap<(&'static str, &'a str), EntryId>,
     of_global: Table<GlobalId, EntryId>,
+    /// The names that only assembly has.
+    of_assembly: FxHashMap<String, EntryId>,
+    /// What assembly has said of each symbol that it names.
+    pub declared: Vec<super::assembled::Declared>,
 }
 
 impl<'a> SymbolEntry<'a> {
@@ -63,6 +71,7 @@ impl<'a> SymbolEntry<'a> {
             visibility: Visibility::Default,
             private: false,
             referenced: false,
+            exported: false,
         }
     }
 
@@ -123,7 +132,7 @@ impl<'a> Symbols<'a> {
             ..SymbolEntry::undefined(BLOCK_ADDRESS_PREFIX, index.to_string())
         });
         let entries = module.globals.iter().map(SymbolEntry::of).chain(blocks).collect();
-        Ok(Symbols { entries, by_name, of_global })
+        Ok(Symbols { entries, by_name, of_global, of_assembly: FxHashMap::default(), declared: Vec::new() })
     }
 
     pub fn global(&self, global: GlobalId) -> EntryId {
@@ -144,6 +153,19 @@ impl<'a> Symbols<'a> {
     /// The entry with this name, if there is one.
     pub fn named(&self, name: &str) -> Option<EntryId> {
         self.by_name.get(&("", name)).copied()
+    }
+
+    /// The entry that assembly means by `name`. Every run-time name must have been referenced.
+    pub fn named_by_assembly(&mut self, name: &str) -> EntryId {
+        let private = || self.by_name.get(&(".L", name.strip_prefix(".L")?)).copied();
+        let block = || {
+            let entry = self.of_global.len().checked_add(name.strip_prefix(BLOCK_ADDRESS_PREFIX)?.parse().ok()?)?;
+            (self.entries.get(entry)?.name.0 == BLOCK_ADDRESS_PREFIX).then_some(EntryId(entry as u32))
+        };
+        self.named(name).or_else(private).or_else(block).unwrap_or_else(|| {
+            let new = || self.entries.add(SymbolEntry::undefined("", name.to_owned()));
+            *self.of_assembly.entry(name.to_owned()).or_insert_with(new)
+        })
     }
 
     /// The entry of a symbol that [`Symbols::reference`] has seen.

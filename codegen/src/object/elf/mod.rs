@@ -188,6 +188,7 @@ impl Object<'_> {
                 let attachment = &self.functions[index].code.attachments[number];
                 (&attachment.bytes, &attachment.relocations)
             }
+            Contents::Fragment(index) => (&self.fragments[index].run.bytes, &self.fragments[index].run.relocations),
             Contents::Variable(..) | Contents::Constructor(_) => (&[], &[]),
         }
     }
@@ -219,7 +220,7 @@ impl Object<'_> {
                     }
                     Ok(())
                 })?,
-                Contents::Function(_) | Contents::Attachment(..) => {
+                Contents::Function(_) | Contents::Attachment(..) | Contents::Fragment(_) => {
                     let (bytes, own) = self.code_of(&piece.contents);
                     let mut written = 0;
                     for (relocation, shift) in own.iter().zip(&mut shifts).filter(|&(_, shift)| shift != 0) {

@@ -136,6 +136,7 @@ impl<'a> Plan<'a> {
         let (home, value) = match entry.definition {
             Definition::Undefined => (Home::Special(elf::SHN_UNDEF), 0),
             Definition::Common(align) => (Home::Special(elf::SHN_COMMON), align),
+            Definition::Absolute(value) => (Home::Special(elf::SHN_ABS), value),
             Definition::In(section, value) => (Home::Section(section), value),
         };
         let name = match &entry.name {
@@ -150,11 +151,21 @@ impl<'a> Plan<'a> {
     fn add_mapping_symbols(&mut self, object: &'a Object<'a>, section: SectionId) {
         let mut current = "";
         for piece in &object.sections[section].pieces {
-            let Contents::Function(index) = piece.contents else { continue };
-            let code = &object.functions[index].code;
-            for &(offset, mapping) in [(0, Mapping::Code)].iter().chain(&code.mappings) {
+            let (thumb, mappings) = match piece.contents {
+                Contents::Function(index) => {
+                    (object.functions[index].code.thumb, &object.functions[index].code.mappings)
+                }
+                Contents::Fragment(index) if object.sections[section].key.has(elf::SHF_EXECINSTR) => {
+                    (false, &object.fragments[index].run.mappings)
+                }
+                _ => continue,
+            };
+            let starts_as_code =
+                matches!(piece.contents, Contents::Function(_)) && mappings.first().is_none_or(|first| first.0 != 0);
+            for &(offset, mapping) in starts_as_code.then_some(&(0, Mapping::Code)).into_iter().chain(mappings) {
                 let name = match mapping {
-                    Mapping::Code => object.conventions.modes[usize::from(code.thumb)].0,
+                    Mapping::Code => object.conventions.modes[usize::from(thumb)].0,
+                    Mapping::Set { thumb } => object.conventions.modes[usize::from(thumb)].0,
                     Mapping::Data => object.conventions.data_mapping,
                 };
                 if std::mem::replace(&mut current, name) != name {
@@ -190,15 +201,14 @@ fn relocations(object: &Object<'_>) -> Table<SectionId, Vec<PlannedRelocation>> 
     }
     let conventions = object.conventions;
     let of_code = |index: usize, bytes: &[u8], relocation: &Relocation| {
-        let (function, kind) = (&object.functions[index], RelocationType(relocation.kind.into()));
+        let (function, kind) = (|| &object.functions[index], RelocationType(relocation.kind.into()));
+        let has_addend = || bytes.iter().skip(relocation.offset as usize).take(4).any(|&byte| byte != 0);
         let base = match relocation.target {
-            Target::Symbol(symbol) => {
-                let has_addend = || bytes.iter().skip(relocation.offset as usize).take(4).any(|&byte| byte != 0);
-                base(object, object.symbols.find(symbol), kind, has_addend)
-            }
+            Target::Symbol(symbol) => base(object, object.symbols.find(symbol), kind, has_addend),
+            Target::Named(entry) => base(object, EntryId(entry), kind, has_addend),
             Target::Attachment(number) => attachments[&(index, number.into())],
-            Target::Code => match object.symbols.entries[object.symbols.global(function.global)].definition {
-                Definition::In(section, value) => Base::Section(section, value - u32::from(function.code.thumb)),
+            Target::Code => match object.symbols.entries[object.symbols.global(function().global)].definition {
+                Definition::In(section, value) => Base::Section(section, value - u32::from(function().code.thumb)),
                 _ => unreachable!("every compiled function has a place"),
             },
         };
@@ -210,7 +220,7 @@ fn relocations(object: &Object<'_>) -> Table<SectionId, Vec<PlannedRelocation>> 
             let mut add =
                 |(offset, kind, base)| planned.push(PlannedRelocation { offset: piece.offset + offset, kind, base });
             match piece.contents {
-                Contents::Function(index) | Contents::Attachment(index, _) => {
+                Contents::Function(index) | Contents::Attachment(index, _) | Contents::Fragment(index) => {
                     let (bytes, relocations) = object.code_of(&piece.contents);
                     relocations.iter().for_each(|relocation| add(of_code(index, bytes, relocation)));
                 }
