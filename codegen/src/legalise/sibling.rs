@@ -89,7 +89,10 @@ impl Builder<'_> {
     }
 
     fn resources_forbid_jump(&self, resources: &crate::mir::Resources) -> bool {
-        resources.returns_twice || self.attributes().get("disable-tail-calls") == Some("true")
+        // A `va_list` points into the home area and the incoming arguments, and a callee may find it in memory.
+        resources.returns_twice
+            || self.survey.starts_va_list
+            || self.attributes().get("disable-tail-calls") == Some("true")
     }
 
     /// Notes the latest call if `target`, to which the current block jumps, does nothing but return.
