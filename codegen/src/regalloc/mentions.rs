@@ -135,6 +135,12 @@ impl Ties {
         }
         if inst.virtual_uses(info) != info.uses {
             ties.to[EXTRA_OPERAND] = Some(info.defs.trailing_zeros() as u8);
+            // A conditional instruction that works only in place reads the very value that it may leave.
+            if let Some((output, input)) = general.tie
+                && inst.reg(input.into()) == inst.reg(EXTRA_OPERAND)
+            {
+                ties.to[input as usize] = Some(output);
+            }
         } else if let Some((output, input)) =
             general.tie.filter(|&(_, input)| value_of(inst.reg(input.into())).is_some())
         {

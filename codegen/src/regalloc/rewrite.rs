@@ -329,7 +329,9 @@ impl Rewriter<'_> {
                 inst.ops.swap(a.into(), b.into());
             }
             if let (Some(value), Some(to)) = (value_of(original.reg(input)), register.physical()) {
-                self.push_move(Location::Register(to), value, at);
+                if !ties.to[..input].contains(&output) {
+                    self.push_move(Location::Register(to), value, at);
+                }
                 inst.ops[input] = register.0;
             }
         }
