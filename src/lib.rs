@@ -22,6 +22,7 @@ pub mod finish;
 pub mod frame;
 pub mod generated;
 pub mod late;
+pub mod machine_text;
 mod module;
 mod observer;
 pub mod options;

@@ -51,50 +51,70 @@ pub fn compile<'a>(module: &'a Module<'a>, options: &Options, observer: &dyn Obs
     Ok(Output { object, file_type: options.file_type })
 }
 
-fn compile_to_object<'a>(module: &'a Module<'a>, options: &Options, observer: &dyn Observer) -> Result<Object<'a>> {
-    let mut subtargets = Subtargets::new(module, options)?;
-    // A mistake on the command line is an error even where every function overrides it.
-    let of_options = subtargets.get(SubtargetKey::default());
-    if options.cpu.is_some() {
-        of_options.clone()?;
-    }
-    let defined = || module.globals.entries().filter(|(_, global)| body(global).is_some());
-    let mut by_attributes: Table<AttributeSetId, Option<Arc<Subtarget>>> =
-        Table::filled(None, module.attribute_sets.len());
-    for (_, global) in defined() {
-        if by_attributes[global.attributes].is_none() {
-            let subtarget = subtargets.of_function(&module.attribute_sets[global.attributes]);
-            by_attributes[global.attributes] = Some(subtarget.map_err(|error| error.or_at(global.pos))?);
+/// What the functions of a module share.
+pub(crate) struct Setup {
+    by_attributes: Table<AttributeSetId, Option<Arc<Subtarget>>>,
+    of_options: Result<Arc<Subtarget>>,
+    scope: assembler::Scope,
+    /// The module's own assembly.
+    assembled: Vec<object::Assembled>,
+}
+
+impl Setup {
+    /// Finds each function's subtarget, and assembles the module's own assembly.
+    pub fn new<'a>(module: &'a Module<'a>, options: &'a Options) -> Result<Setup> {
+        let mut subtargets = Subtargets::new(module, options)?;
+        // A mistake on the command line is an error even where every function overrides it.
+        let of_options = subtargets.get(SubtargetKey::default());
+        if options.cpu.is_some() {
+            of_options.clone()?;
         }
+        let mut by_attributes: Table<AttributeSetId, Option<Arc<Subtarget>>> =
+            Table::filled(None, module.attribute_sets.len());
+        for global in module.globals.iter().filter(|global| body(global).is_some()) {
+            if by_attributes[global.attributes].is_none() {
+                let subtarget = subtargets.of_function(&module.attribute_sets[global.attributes]);
+                by_attributes[global.attributes] = Some(subtarget.map_err(|error| error.or_at(global.pos))?);
+            }
+        }
+        let with_text = options.file_type == FileType::Assembly;
+        let (mut assembled, mut scope) = (Vec::new(), assembler::Scope::default());
+        if !module.asm.is_empty() {
+            // clang names the core only in the attributes of functions.
+            let first = by_attributes.iter().flatten().next().filter(|_| options.cpu.is_none());
+            let subtarget = first.map_or_else(|| of_options.as_ref().map_err(Error::clone), Ok)?;
+            let own;
+            (own, scope) = assembler::assemble_module(module, subtarget, with_text)?;
+            assembled.push(own);
+        }
+
+        Ok(Setup { by_attributes, of_options, scope, assembled })
     }
-    let with_text = options.file_type == FileType::Assembly;
-    let (mut assembled, mut scope) = (Vec::new(), assembler::Scope::default());
-    if !module.asm.is_empty() {
-        // clang names the core only in the attributes of functions.
-        let first = by_attributes.iter().flatten().next().filter(|_| options.cpu.is_none());
-        let subtarget = first.map_or_else(|| of_options.as_ref().map_err(Error::clone), Ok)?;
-        let own;
-        (own, scope) = assembler::assemble_module(module, subtarget, with_text)?;
-        assembled.push(own);
+
+    /// The job of compiling `global`, if it is a function that the module defines.
+    pub fn job<'a>(
+        &'a self,
+        module: &'a Module<'a>,
+        global: GlobalId,
+        options: &'a Options,
+        observer: &'a dyn Observer,
+    ) -> Option<Job<'a>> {
+        let data = &module.globals[global];
+        let subtarget = body(data).and(self.by_attributes[data.attributes].as_ref())?;
+        Some(Job { module, global, subtarget, options, scope: &self.scope, observer })
     }
-    let scope = &scope;
-    let job = |(id, global): (GlobalId, &Global<'_>)| {
-        Some(Job {
-            module,
-            global: id,
-            subtarget: by_attributes[global.attributes].as_ref()?,
-            options,
-            scope,
-            observer,
-        })
-    };
-    let jobs: Vec<Job<'_>> = defined().filter_map(job).collect();
+}
+
+fn compile_to_object<'a>(module: &'a Module<'a>, options: &Options, observer: &dyn Observer) -> Result<Object<'a>> {
+    let mut setup = Setup::new(module, options)?;
+    let (mut assembled, with_text) = (std::mem::take(&mut setup.assembled), options.file_type == FileType::Assembly);
+    let jobs: Vec<Job<'_>> = module.globals.keys().filter_map(|id| setup.job(module, id, options, observer)).collect();
     let codes = compile_functions(&jobs, options)?;
 
     let mut watch = Stopwatch::start(options, observer);
-    let mut used = UsedSubtargets(by_attributes.iter().flatten().map(|subtarget| &**subtarget).collect());
+    let mut used = UsedSubtargets(setup.by_attributes.iter().flatten().map(|subtarget| &**subtarget).collect());
     if used.0.is_empty() {
-        used.0.push(of_options.as_ref().map_err(Error::clone)?);
+        used.0.push(setup.of_options.as_ref().map_err(Error::clone)?);
     }
     let compiled = |(job, code): (&Job<'_>, FunctionCode)| CompiledFunction {
         global: job.global,
@@ -117,7 +137,7 @@ fn compile_to_object<'a>(module: &'a Module<'a>, options: &Options, observer: &d
 }
 
 /// The body of a function that the object defines.
-fn body<'a>(global: &'a Global<'_>) -> Option<&'a BodySource> {
+pub(crate) fn body<'a>(global: &'a Global<'_>) -> Option<&'a BodySource> {
     global.function()?.body.as_ref().filter(|_| global.is_definition())
 }
 

@@ -91,6 +91,44 @@ pub enum Eabi {
     Gnu,
 }
 
+/// A pass that leaves machine code, in the order in which they run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Pass {
+    /// Instruction selection.
+    Select,
+    /// Register allocation.
+    Regalloc,
+    /// The improvements that can free a register or a slot.
+    BeforeFrame,
+    /// The prologue, the epilogues and the addresses of slots.
+    Frame,
+    /// The expansion of pseudos.
+    Expand,
+    /// Multiple loads, tail merging, if-conversion and the order of blocks.
+    AfterFrame,
+    /// Forms, IT blocks, loop ends, constant islands and branch ranges. It leaves assembly.
+    Islands,
+}
+
+impl Pass {
+    /// How flags and machine code spell each pass, in their order.
+    pub const NAMES: &[(&str, Self)] = &[
+        ("select", Self::Select),
+        ("regalloc", Self::Regalloc),
+        ("before-frame", Self::BeforeFrame),
+        ("frame", Self::Frame),
+        ("expand", Self::Expand),
+        ("after-frame", Self::AfterFrame),
+        ("islands", Self::Islands),
+    ];
+
+    /// Its spelling.
+    pub fn name(self) -> &'static str {
+        Self::NAMES[self as usize].0
+    }
+}
+
 /// How to compile a module.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -118,7 +156,7 @@ pub struct Options {
     pub eabi: Eabi,
     /// `-arm-enable-scalar-dsp`: selection may bring in instructions that overwrite the GE flags.
     pub scalar_dsp: bool,
-    /// `-verify-machineinstrs`: check each register allocation.
+    /// `-verify-machineinstrs`: check the code after each pass, and prove each register allocation.
     pub verify: bool,
     /// `-print-after-all`: show the observer each function after each pass.
     pub print_after_all: bool,

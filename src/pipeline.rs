@@ -1,18 +1,21 @@
 //! The passes that one function goes through, in order.
 
+use std::borrow::Cow;
 use std::fmt;
 
 use thenar_codegen::error::{Error, Result};
 use thenar_codegen::explain::Explanation;
 use thenar_codegen::ir::{Body, GlobalId, Module};
-use thenar_codegen::mir::{Embedded, Origin};
+use thenar_codegen::mir::text::Printer;
+use thenar_codegen::mir::verify::{self, Definitions, Stage};
+use thenar_codegen::mir::{self, Embedded, Origin};
 use thenar_codegen::object::FunctionCode;
 use thenar_codegen::{Effort, prepare, regalloc, select};
 
 use crate::frame::Frame;
 use crate::generated::TABLES;
 use crate::observer::{Observer, Stopwatch};
-use crate::options::{FileType, OptLevel, Options};
+use crate::options::{FileType, OptLevel, Options, Pass};
 use crate::subtarget::Subtarget;
 use crate::{abi, assembler, expand, finish, late};
 
@@ -28,45 +31,53 @@ pub(crate) struct Job<'a> {
     pub observer: &'a dyn Observer,
 }
 
-impl Job<'_> {
+/// A function's machine code on its way through the passes.
+pub(crate) struct Progress<'a> {
+    pub job: Job<'a>,
+    /// What origins refer to.
+    pub body: Cow<'a, Body>,
+    pub mir: mir::Function,
+    /// The last pass that has run.
+    pub done: Pass,
+    frame: Frame<'a>,
+    watch: Stopwatch<'a>,
+}
+
+impl<'a> Job<'a> {
     /// From the function's text to one line of instructions in their final forms.
     pub fn linear(&self) -> Result<finish::Linear> {
-        let Job { module, global, subtarget, options, observer, .. } = *self;
-        let (machine, mut watch) = (&subtarget.machine, Stopwatch::start(options, observer));
-        let effort = if options.level == OptLevel::O0 { Effort::Least } else { Effort::Full };
+        let mut progress = self.select()?;
+        progress.run_through(Pass::AfterFrame)?;
+        progress.linearise()
+    }
 
+    /// From the function's text to machine instructions.
+    pub fn select(&self) -> Result<Progress<'a>> {
+        let Job { module, global, subtarget, options, observer, .. } = *self;
+        let (machine, effort, mut watch) = (&subtarget.machine, self.effort(), Stopwatch::start(options, observer));
         let body = module.body(global)?;
         watch.lap("read");
         let mut lir = abi::lower(module, global, &body, subtarget, options)?;
-        self.after("legalise", &mut watch, |out| lir.print(&TABLES, out));
+        self.show("legalise", &mut watch, |out| lir.print(&TABLES, out));
         prepare::prepare(&mut lir, machine, effort);
-        self.after("prepare", &mut watch, |out| lir.print(&TABLES, out));
+        self.show("prepare", &mut watch, |out| lir.print(&TABLES, out));
         let settings = select::Settings { effort, random: options.random_extraction, prefer: None };
         if options.explain.as_deref() == Some(&module.globals[global].name)
             && let Ok(trace) = select::trace(&lir, machine, &settings)
         {
             observer.explained(&Explanation::new(module, global, &body, &lir, machine, trace));
         }
-        let mut mir = select::select(lir, machine, &settings)
+        let mir = select::select(lir, machine, &settings)
             .map_err(|failure| error_at(&body, failure.origin, format!("no instruction gives `{}`", failure.node)))?;
-        self.after("select", &mut watch, |out| mir.print(&TABLES, out));
+        let mut progress = Progress { watch, ..self.resume(body, mir, Pass::Select) };
+        progress.after(Pass::Select)?;
+        Ok(progress)
+    }
 
-        let mut frame = Frame::plan(&mir, subtarget, module, global, options);
-        regalloc::allocate(&mut mir, machine, &frame, &regalloc::Settings { effort, check: options.verify })
-            .map_err(|failure| error_at(&body, failure.origin, failure.message))?;
-        self.after("regalloc", &mut watch, |out| mir.print(&TABLES, out));
-        late::before_frame(&mut mir, subtarget, &frame, effort);
-        self.after("before-frame", &mut watch, |out| mir.print(&TABLES, out));
-        frame.insert(&mut mir)?;
-        self.after("frame", &mut watch, |out| mir.print(&TABLES, out));
-        expand::expand_pseudos(&mut mir, subtarget);
-        self.after("expand", &mut watch, |out| mir.print(&TABLES, out));
-        late::after_frame(&mut mir, subtarget, &frame, effort);
-        self.after("after-frame", &mut watch, |out| mir.print(&TABLES, out));
-
-        let linear = finish::Linear { unwind: frame.unwind_entry(), ..finish::linearise(mir, subtarget)? };
-        watch.lap("linearise");
-        Ok(linear)
+    /// Takes up machine code that has gone through the pass `done`.
+    pub fn resume(&self, body: Cow<'a, Body>, mir: mir::Function, done: Pass) -> Progress<'a> {
+        let frame = self.plan_frame(&mir);
+        Progress { job: *self, body, mir, done, frame, watch: Stopwatch::start(self.options, self.observer) }
     }
 
     /// From a line of instructions to bytes, with islands placed and every branch in range.
@@ -81,9 +92,22 @@ impl Job<'_> {
         Ok(code)
     }
 
+    /// Checks machine code that has gone through the pass `done`.
+    pub fn verify(&self, mir: &mir::Function, done: Pass) -> Result<(), verify::Failure> {
+        verify::verify(mir, &self.subtarget.machine, stage_after(done), self.plan_frame(mir).given())
+    }
+
+    fn plan_frame(&self, mir: &mir::Function) -> Frame<'a> {
+        Frame::plan(mir, self.subtarget, self.module, self.global, self.options)
+    }
+
+    fn effort(&self) -> Effort {
+        if self.options.level == OptLevel::O0 { Effort::Least } else { Effort::Full }
+    }
+
     /// Tells the observer what it asked to know of a pass that has just run.
     #[inline]
-    fn after(&self, pass: &'static str, watch: &mut Stopwatch<'_>, print: impl FnOnce(&mut String) -> fmt::Result) {
+    fn show(&self, pass: &'static str, watch: &mut Stopwatch<'_>, print: impl FnOnce(&mut String) -> fmt::Result) {
         watch.lap(pass);
         if self.options.print_after_all {
             let mut text = String::new();
@@ -91,6 +115,85 @@ impl Job<'_> {
             self.observer.printed(pass, &self.module.globals[self.global].name, &text);
             watch.lap("print");
         }
+    }
+}
+
+impl Progress<'_> {
+    /// Runs one pass between selection and layout.
+    pub fn run(&mut self, pass: Pass) -> Result<()> {
+        let Progress { job, body, mir, frame, .. } = self;
+        let (subtarget, machine, effort) = (job.subtarget, &job.subtarget.machine, job.effort());
+        match pass {
+            Pass::Regalloc => {
+                let is_watched = job.options.verify || job.options.print_after_all;
+                if is_watched {
+                    mir.definitions = Definitions::before_allocation(mir, machine);
+                }
+                regalloc::allocate(mir, machine, frame, &regalloc::Settings { effort, check: job.options.verify })
+                    .map_err(|failure| error_at(body, failure.origin, failure.message))?;
+                if is_watched {
+                    Definitions::after_allocation(mir, machine, frame.given());
+                }
+            }
+            Pass::BeforeFrame => late::before_frame(mir, subtarget, frame, effort),
+            Pass::Frame => frame.insert(mir)?,
+            Pass::Expand => expand::expand_pseudos(mir, subtarget),
+            Pass::AfterFrame => late::after_frame(mir, subtarget, frame, effort),
+            Pass::Select | Pass::Islands => return Ok(()),
+        }
+        self.after(pass)
+    }
+
+    /// Runs the passes that have not yet run, up to and with `last`.
+    pub fn run_through(&mut self, last: Pass) -> Result<()> {
+        let mut passes = Pass::NAMES[self.done as usize + 1..].iter().take_while(|row| row.1 <= last);
+        passes.try_for_each(|row| self.run(row.1))
+    }
+
+    /// Puts the blocks in a line.
+    pub fn linearise(self) -> Result<finish::Linear> {
+        let Progress { job, mir, frame, mut watch, .. } = self;
+        let linear = finish::Linear { unwind: frame.unwind_entry(), ..finish::linearise(mir, job.subtarget)? };
+        watch.lap("linearise");
+        Ok(linear)
+    }
+
+    /// Does what the options ask for after each pass.
+    fn after(&mut self, pass: Pass) -> Result<()> {
+        let Progress { job, mir, watch, .. } = self;
+        self.done = pass;
+        let printer = Printer { tables: &TABLES, module: job.module, function: mir };
+        job.show(pass.name(), watch, |out| printer.function(job.global, pass.name(), out));
+        if !job.options.verify {
+            return Ok(());
+        }
+        let checked = job.verify(mir, pass);
+        watch.lap("verify");
+        checked.map_err(|verify::Failure { block, index, message }| {
+            let insts = block.map_or(&mir.constants, |block| &mir.blocks[block].insts);
+            let inst = index.and_then(|index| insts.get(index));
+            let name = inst.map(|inst| format!(" at `{}`", TABLES.info(inst.opcode).name)).unwrap_or_default();
+            let place = block.map(|block| format!(" in {block}")).unwrap_or_default();
+            let message = format!("bad machine code after {}{name}{place}: {message}", pass.name());
+            error_at(&self.body, inst.map_or(Origin(u32::MAX), |inst| inst.origin), message)
+        })
+    }
+}
+
+/// The machine code's text form.
+impl fmt::Display for Progress<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let printer = Printer { tables: &TABLES, module: self.job.module, function: &self.mir };
+        printer.function(self.job.global, self.done.name(), f)
+    }
+}
+
+/// What holds of machine code after `pass`.
+pub(crate) fn stage_after(pass: Pass) -> Stage {
+    match pass {
+        Pass::Select => Stage::Selected,
+        Pass::Regalloc | Pass::BeforeFrame => Stage::Allocated,
+        Pass::Frame | Pass::Expand | Pass::AfterFrame | Pass::Islands => Stage::Framed,
     }
 }
 

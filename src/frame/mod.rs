@@ -25,6 +25,7 @@ use smallvec::SmallVec;
 use thenar_codegen::entity::Table;
 use thenar_codegen::error::{Error, Result};
 use thenar_codegen::ir::{FunctionFlags, GlobalId, Module};
+use thenar_codegen::mir::verify::Given;
 use thenar_codegen::mir::{Block, Function, Inst, Origin, PhysReg, Reg, RegSet, SiteKind, Slot, SlotKind};
 use thenar_codegen::tables::{Registers, ValueType};
 
@@ -180,6 +181,11 @@ impl<'a> Frame<'a> {
     /// The registers that never hold a value of the function.
     pub fn reserved(&self) -> RegSet {
         self.reserved
+    }
+
+    /// What the function may read without having written it, beside its arguments.
+    pub fn given(&self) -> Given {
+        Given { at_entry: self.callee_saved() | unit(reg::lr), always: self.reserved }
     }
 
     /// The registers that the prologue saves. None before [`Frame::insert`].

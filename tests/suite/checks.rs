@@ -1,4 +1,4 @@
-//! Carries out one case. Every compilation has the register allocator's checker on.
+//! Carries out one case. Every compilation has the verifier on.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -69,7 +69,7 @@ pub fn refusal(shell: &mut Shell, command: &Command) -> Result<String> {
 }
 
 fn is_ir(source: &Path) -> bool {
-    source.extension().is_some_and(|extension| extension == "ll")
+    source.extension().is_some_and(|extension| extension == "ll" || extension == "mir")
 }
 
 fn ir_of(shell: &mut Shell, case: &Case, source: &Path) -> Result<PathBuf> {

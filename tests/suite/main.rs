@@ -6,6 +6,7 @@ mod checks;
 mod command_line;
 mod generated;
 
+use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -43,14 +44,14 @@ fn main() -> Result {
     libtest_mimic::run(&Arguments::from_args(), trials).exit()
 }
 
-/// Adds the C and IR files below `folder`, in order.
+/// Adds the files of C, IR and machine code below `folder`, in order.
 fn find_sources(folder: &Path, found: &mut Vec<PathBuf>) -> Result {
     let mut paths = fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
     paths.sort();
     for path in paths {
         if path.is_dir() {
             find_sources(&path, found)?;
-        } else if path.extension().is_some_and(|extension| extension == "c" || extension == "ll") {
+        } else if path.extension().is_some_and(|extension| ["c", "ll", "mir"].map(OsStr::new).contains(&extension)) {
             found.push(path);
         }
     }

@@ -98,6 +98,11 @@ impl<'src> Module<'src> {
         SourcePos((self.source.text.len() - rest.len()) as u32)
     }
 
+    /// The text that the module was read from.
+    pub fn text(&self) -> &'src str {
+        self.source.text
+    }
+
     /// The value of an integer module flag.
     pub fn int_flag(&self, key: &str) -> Option<u64> {
         self.flags.iter().find_map(|(name, value)| match value {

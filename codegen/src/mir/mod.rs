@@ -10,6 +10,8 @@ mod print;
 mod register;
 mod resources;
 mod site;
+pub mod text;
+pub mod verify;
 
 use smallvec::SmallVec;
 
@@ -104,6 +106,8 @@ pub struct Function {
     pub sites: Table<SiteId, Site<Reg>>,
     /// Slots, symbols and tables.
     pub resources: Resources,
+    /// What the verifier must know of allocated code. It is filled in only where that is checked or printed.
+    pub definitions: verify::Definitions,
 }
 
 impl Function {

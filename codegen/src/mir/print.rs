@@ -1,9 +1,9 @@
-//! Machine code as text: one instruction in the syntax of its form, and a whole function for people.
+//! One instruction in the assembly syntax of its form.
 
 use std::fmt::{self, Display, Formatter, Write};
 
-use super::{EXTRA_OPERAND, Exit, Function, Inst, PhysReg, Reg, Role, Symbol, SymbolId};
-use crate::tables::{Enumeration, OperandKind, Properties, Style, Syntax, Tables, members};
+use super::{Inst, PhysReg, Reg};
+use crate::tables::{Enumeration, OperandKind, Style, Syntax, Tables, members};
 
 /// Writes the operand with the given index of an instruction, where that is a symbol, a label or a literal.
 pub type WriteReference<'a> = dyn FnMut(&mut dyn Write, usize) -> fmt::Result + 'a;
@@ -24,7 +24,7 @@ impl Inst {
         })
     }
 
-    fn print_operand(
+    pub(super) fn print_operand(
         &self,
         tables: &Tables,
         at: usize,
@@ -51,7 +51,7 @@ impl Inst {
     }
 }
 
-fn write_member(out: &mut dyn Write, enumeration: Enumeration, value: u32) -> fmt::Result {
+pub(super) fn write_member(out: &mut dyn Write, enumeration: Enumeration, value: u32) -> fmt::Result {
     match enumeration.iter().find(|member| member.0 == value) {
         Some((_, text)) => out.write_str(text),
         None => write!(out, "#{value}"),
@@ -67,7 +67,7 @@ fn write_number(out: &mut dyn Write, value: u32, style: Style) -> fmt::Result {
     }
 }
 
-struct Named<'a>(&'a Tables, Reg);
+pub(super) struct Named<'a>(pub &'a Tables, pub Reg);
 
 impl Display for Named<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -77,84 +77,5 @@ impl Display for Named<'_> {
             (.., Some(slot)) => write!(f, "{slot}"),
             _ => f.write_str("undefined"),
         }
-    }
-}
-
-impl Function {
-    /// Writes the function with the names of `tables`, at any stage.
-    pub fn print(&self, tables: &Tables, out: &mut dyn Write) -> fmt::Result {
-        for (slot, data) in self.resources.slots.entries() {
-            writeln!(out, "{slot}: {:?}, size {}, align {}", data.kind, data.size, data.align)?;
-        }
-        for &block in &self.order {
-            let data = &self.blocks[block];
-            write!(out, "{block}")?;
-            data.params.iter().try_for_each(|&param| write!(out, " {}", Named(tables, param)))?;
-            writeln!(out, ": ; frequency {:.3}", data.frequency)?;
-            for inst in &data.insts {
-                out.write_str("  ")?;
-                self.print_inst(tables, inst, out)?;
-                writeln!(out)?;
-            }
-            if data.exit != Exit::End {
-                write!(out, "  {:?}", data.exit)?;
-                for (position, edge) in data.edges.iter().enumerate() {
-                    write!(out, "{} {}", if position == 0 { "" } else { "," }, edge.target)?;
-                    edge.args.iter().try_for_each(|&arg| write!(out, " {}", Named(tables, arg)))?;
-                }
-                writeln!(out)?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Writes one of the function's instructions by the name of its record, with its site.
-    pub fn print_inst(&self, tables: &Tables, inst: &Inst, out: &mut dyn Write) -> fmt::Result {
-        let info = tables.info(inst.opcode);
-        out.write_str(info.name)?;
-        if inst.is_conditional() {
-            out.write_char('.')?;
-            write_member(out, tables.conditions, inst.cond.0.into())?;
-        }
-        let mut reference = |out: &mut dyn Write, at: usize| match info.operands[at].kind {
-            OperandKind::Symbol | OperandKind::LiteralSymbol => self.print_symbol(SymbolId(inst.ops[at]), out),
-            OperandKind::Label => write!(out, "{}", super::Block(inst.ops[at])),
-            _ => write!(out, "={:#x}", inst.ops[at]),
-        };
-        for at in 0..info.operands.len() {
-            out.write_str(if at == 0 { " " } else { ", " })?;
-            inst.print_operand(tables, at, Style::Plain, out, &mut reference)?;
-        }
-        let extra = inst.reg(EXTRA_OPERAND);
-        if info.is(Properties::CALL) {
-            for operand in &self.sites[inst.site()].operands {
-                let arrow = if operand.role == Role::Use { "<-" } else { "->" };
-                match operand.place {
-                    super::Place::Fixed(register) => write!(out, " [{}", tables.register(register).name)?,
-                    place => write!(out, " [{place:?}")?,
-                }
-                write!(out, " {arrow} {}]", Named(tables, operand.value))?;
-            }
-        } else if inst.is_conditional() && info.operands.len() <= EXTRA_OPERAND && extra.virtual_index().is_some() {
-            write!(out, " else {}", Named(tables, extra))?;
-        }
-        out.write_str(if inst.access.volatile { " volatile" } else { "" })?;
-        out.write_str(if inst.glued { " glued" } else { "" })
-    }
-
-    fn print_symbol(&self, id: SymbolId, out: &mut dyn Write) -> fmt::Result {
-        let reference = self.resources.symbols[id];
-        match reference.symbol {
-            Symbol::Global(index) => write!(out, "@{index}")?,
-            Symbol::Runtime(name) => write!(out, "@{name}")?,
-            Symbol::BlockAddress(index) => write!(out, "blockaddress({index})")?,
-        }
-        if reference.addend != 0 {
-            write!(out, "{:+}", reference.addend)?;
-        }
-        if reference.relocation != 0 {
-            write!(out, "({})", reference.relocation)?;
-        }
-        Ok(())
     }
 }

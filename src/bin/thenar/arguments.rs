@@ -7,7 +7,7 @@ use std::process;
 
 use clap::builder::{BoolishValueParser, PossibleValuesParser, TypedValueParser};
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
-use thenar::options::{Eabi, FileType, FloatAbi, FramePointer, OptLevel, Options, RelocationModel};
+use thenar::options::{Eabi, FileType, FloatAbi, FramePointer, OptLevel, Options, Pass, RelocationModel};
 
 use crate::STANDARD_STREAM;
 
@@ -81,7 +81,11 @@ fn command() -> Command {
         switch("arm-enable-scalar-dsp", "Allow instructions that overwrite the GE flags"),
         valued("threads", "N", "Compile on N threads [default: up to one for each core]")
             .value_parser(value_parser!(NonZeroUsize)),
-        switch("verify-machineinstrs", "Check each register allocation"),
+        switch("verify-machineinstrs", "Check the code after each pass"),
+        valued("stop-after", "PASS", "Write machine code as this pass leaves it").value_parser(one_of(Pass::NAMES)),
+        (valued("run-pass", "PASS", "Read machine code, run only this pass, and write the result"))
+            .value_parser(one_of(&Pass::NAMES[1..]))
+            .conflicts_with("stop-after"),
         switch("print-after-all", "Print each function after each pass"),
         valued("explain", "FUNCTION", "Print the rules that select a function, and those that lost or were stopped"),
         (valued("explain-html", "FILE", "Write that explanation as a web page instead").requires("explain"))
@@ -164,10 +168,22 @@ impl Arguments {
         self.get("explain-html")
     }
 
+    /// The pass that `-stop-after` names.
+    pub fn stop_after(&self) -> Option<Pass> {
+        self.get("stop-after")
+    }
+
+    /// The pass that `-run-pass` names.
+    pub fn run_pass(&self) -> Option<Pass> {
+        self.get("run-pass")
+    }
+
     /// Where the output goes, if there is any.
     pub fn output(&self) -> Option<PathBuf> {
         let extension = if self.file_type()? == FileType::Object { "o" } else { "s" };
+        let extension = if self.stop_after().is_some() { "mir" } else { extension };
         Some(self.get("o").unwrap_or_else(|| match self.input.extension() {
+            _ if self.run_pass().is_some() => STANDARD_STREAM.into(),
             _ if self.input == Path::new(STANDARD_STREAM) => self.input.clone(),
             Some(old) if old == "ll" => self.input.with_extension(extension),
             _ => self.input.with_added_extension(extension),

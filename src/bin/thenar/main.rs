@@ -11,13 +11,20 @@ use std::{fs, process};
 
 use arguments::Arguments;
 use report::Report;
-use thenar::Observer;
+use thenar::{Observer, Output, machine_text};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// The path that stands for standard input or output.
 const STANDARD_STREAM: &str = "-";
+
+/// What is written.
+#[expect(clippy::large_enum_variant, reason = "there is only one")]
+enum Compiled<'a> {
+    Module(Output<'a>),
+    Text(String),
+}
 
 fn main() {
     if let Err(error) = run(&Arguments::from_command_line()) {
@@ -35,13 +42,21 @@ fn run(arguments: &Arguments) -> Result<(), Box<dyn std::error::Error>> {
         arguments.input.to_string_lossy()
     };
     let text = read(&arguments.input).map_err(|error| format!("cannot read {name}: {error}"))?;
-    let module = thenar::read(&name, &text)?;
-    report.timed("read module", start.elapsed());
-
-    let compiled = thenar::compile(&module, &options, &report).map_err(|error| match error.location() {
+    let placed = |error: thenar::Error| match error.location() {
         Some(_) => error.to_string(),
         None => format!("{name}: {error}"),
-    })?;
+    };
+    let module;
+    let compiled = if let Some(pass) = arguments.run_pass() {
+        Compiled::Text(machine_text::run_pass(&name, &text, pass, &options, &report).map_err(placed)?)
+    } else {
+        module = thenar::read(&name, &text)?;
+        report.timed("read module", start.elapsed());
+        match arguments.stop_after() {
+            Some(pass) => Compiled::Text(machine_text::stop_after(&module, pass, &options, &report).map_err(placed)?),
+            None => Compiled::Module(thenar::compile(&module, &options, &report).map_err(placed)?),
+        }
+    };
 
     if let Some(function) = &options.explain {
         let explanation = report.explanation.get().ok_or_else(|| format!("{name} defines no function `{function}`"))?;
@@ -55,8 +70,11 @@ fn run(arguments: &Arguments) -> Result<(), Box<dyn std::error::Error>> {
 
     let start = Instant::now();
     if let Some(path) = arguments.output() {
-        output::write(&path, |out| compiled.write_to(out))
-            .map_err(|error| format!("cannot write {}: {error}", path.display()))?;
+        output::write(&path, |out| match &compiled {
+            Compiled::Module(output) => output.write_to(out),
+            Compiled::Text(text) => out.write_all(text.as_bytes()),
+        })
+        .map_err(|error| format!("cannot write {}: {error}", path.display()))?;
     }
     report.timed("write", start.elapsed());
     if options.time_passes {
