@@ -2,7 +2,7 @@
 
 use isel_dsl::testing::{self, Target};
 use thenar::frame::Frame;
-use thenar::generated::{TABLES, predicate, reg};
+use thenar::generated::{TABLES, opcode, predicate, reg};
 use thenar::options::Options;
 use thenar::subtarget::{Subtarget, SubtargetKey};
 use thenar::triple::Triple;
@@ -44,6 +44,10 @@ fn encode(mut function: mir::Function, machine: Machine, core: &str) -> Result<(
     let settings = regalloc::Settings { effort: Effort::Full, check: true };
     regalloc::allocate(&mut function, &subtarget.machine, &frame, &settings)
         .map_err(|it| thenar::Error::new(it.message))?;
+    if function.blocks.iter().flat_map(|block| &block.insts).any(|inst| inst.opcode == opcode::EMBEDDED) {
+        // Inline assembly has no encoding but that of its text, which a pattern does not have.
+        return Ok(());
+    }
     frame.insert(&mut function)?;
     expand::expand_pseudos(&mut function, &subtarget);
     finish::assemble(finish::linearise(function, &subtarget)?, &subtarget, &module, global, true).map(drop)
