@@ -8,9 +8,9 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use thenar_codegen::error::{Error, Result};
 use thenar_codegen::ir::{AttributeSet, FunctionFlags, Module};
-use thenar_codegen::tables::{Core, Goal, Machine, Predicate, Predicates};
+use thenar_codegen::tables::{Core, Goal, Machine, Memory, Predicate, Predicates};
 
-use crate::generated::{TABLES, predicate, reg};
+use crate::generated::{TABLES, function, predicate, reg};
 use crate::options::{Eabi, FloatAbi, Options, RelocationModel};
 use crate::triple::Triple;
 
@@ -98,7 +98,14 @@ impl Subtarget {
             (false, false) => Goal::Speed,
         };
         let reserved = TABLES.register(reg::sp).units | TABLES.register(reg::pc).units;
-        let machine = Machine::new(&TABLES, predicates, goal, reserved);
+        let mut machine = Machine::new(&TABLES, predicates, goal, reserved);
+        let (is_thumb, is_wide) = (machine.has(predicate::IsThumb).into(), machine.has(predicate::IsWide).into());
+        machine.memory = Memory {
+            unaligned: !machine.has(predicate::StrictAlign) && machine.has(predicate::IsWide),
+            least_offset: function::least_offset(is_wide) as i32,
+            reach: function::offset_reach(is_wide),
+            short_elements: function::short_elements(is_thumb),
+        };
         let hard_float = wants_hard_float(triple, options) && machine.has(predicate::HasFPRegs);
         let gnu_eabi = options.eabi == Eabi::Gnu || options.eabi == Eabi::Default && triple.gnu;
         Ok(Subtarget { machine, triple, core, hard_float, gnu_eabi })

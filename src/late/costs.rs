@@ -18,7 +18,10 @@ pub(super) struct Costs<'a> {
 
 impl<'a> Costs<'a> {
     pub fn of(subtarget: &'a Subtarget) -> Self {
-        Costs { machine: &subtarget.machine, taken_cycles: subtarget.field("branch_cycles").unwrap_or(2) as f32 }
+        Costs {
+            machine: &subtarget.machine,
+            taken_cycles: subtarget.field("branch_cycles").map_or(2, |cycles| cycles.max(2) - 1) as f32,
+        }
     }
 
     /// The size of the smallest form, or 0 if the instruction does not exist here.

@@ -127,3 +127,33 @@ pub(super) fn drop_repeated_compares(function: &mut Function, machine: &Machine)
         }
     }
 }
+
+/// Makes an instruction conditional whose result a following conditional one replaces: among live flags, only a
+/// conditional instruction can have a small form.
+pub(super) fn complete_choices(function: &mut Function, machine: &Machine) {
+    for &block in &function.order {
+        let insts = &mut function.blocks[block].insts;
+        for at in 1..insts.len() {
+            let (first, second) = (insts[at - 1], insts[at]);
+            if !second.is_conditional() || first.is_conditional() || !machine.is_removable(&first) {
+                continue;
+            }
+            let (own, other) =
+                (Effects::of(machine, &function.sites, &first), Effects::of(machine, &function.sites, &second));
+            if own.writes_flags
+                || own.writes != other.writes
+                || own.writes.meets(other.reads)
+                || machine.info(first.opcode).is(Properties::PSEUDO)
+            {
+                continue;
+            }
+            let conditional = Inst { cond: second.cond.inverse(), ..first };
+            let size = |inst: &Inst| {
+                machine.in_best_form(inst, true).map(|inst| machine.info(inst.opcode).forms[inst.form as usize].bytes)
+            };
+            if size(&conditional).is_some_and(|bytes| Some(bytes) < size(&first)) {
+                insts[at - 1] = conditional;
+            }
+        }
+    }
+}

@@ -45,6 +45,9 @@ pub fn after_frame(function: &mut Function, subtarget: &Subtarget, frame: &Frame
             late::simplify_jumps(function);
         }
         flag_reuse::drop_repeated_compares(function, machine);
+        if subtarget.has(predicate::IsThumb2) {
+            flag_reuse::complete_choices(function, machine);
+        }
     }
     late::place_blocks(function, machine);
     if effort == Effort::Full && late::copy_small_tails(function, machine, costs.jump_bytes()) {

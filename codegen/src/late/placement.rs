@@ -12,7 +12,7 @@ use crate::tables::{Goal, Machine};
 const MAX_COPIED: usize = 3;
 const MAX_COPIED_DISPATCH: usize = 12;
 /// For speed, a jump is replaced by a copy only if it runs this often for each call of the function.
-const WORTH_COPYING: f32 = 0.2;
+const WORTH_COPYING: f32 = 0.05;
 
 struct Chains {
     next: Table<Block, Option<Block>>,

@@ -209,9 +209,15 @@ impl Follower<'_> {
             self.state.remember(slot, identity);
             return Some(identity);
         }
+        let is_argument = function.resources.arguments_are_constant
+            && !inst.access.volatile
+            && members(info.uses).any(|at| {
+                inst.reg(at).slot().is_some_and(|slot| function.resources.slots[slot].kind == SlotKind::Incoming)
+            });
         let is_constant = members(info.uses).all(|at| {
             inst.reg(at).slot().is_some_and(|slot| function.resources.slots[slot].kind != SlotKind::Outgoing)
-        }) && !info.is(Properties::LOAD.with(Properties::READS_FLAGS).with(Properties::SETS_FLAGS))
+        }) && (is_argument || !info.is(Properties::LOAD))
+            && !info.is(Properties::READS_FLAGS.with(Properties::SETS_FLAGS))
             && info.reads.is_empty()
             && info.writes.is_empty()
             && self.machine.is_removable(inst);

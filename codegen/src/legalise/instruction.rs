@@ -72,6 +72,10 @@ impl Builder<'_> {
                     BinaryOp::Mul if self.machine.is_legal(op::MUL) => (op::MUL, true),
                     BinaryOp::Shl => (op::SHL, true),
                     BinaryOp::And => (op::AND, false),
+                    // As a sum, it can be part of an address or a counter.
+                    BinaryOp::Or if inst.flags.contains(InstFlags::DISJOINT) && operands[1].as_unsigned().is_some() => {
+                        (op::ADD, false)
+                    }
                     BinaryOp::Or => (op::OR, false),
                     BinaryOp::Xor => (op::XOR, false),
                     BinaryOp::LShr => (op::LSHR, false),

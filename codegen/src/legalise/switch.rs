@@ -79,8 +79,8 @@ fn table_length(cases: &[Case], goal: Goal) -> Option<usize> {
         }
         values += case.high - case.low + 1;
         compared += COMPARISON_BYTES + if case.low == case.high { 0 } else { COMPARISON_BYTES / 2 };
-        // Entries take one byte or two, by how far their targets turn out to be.
-        let saving = compared - TABLE_BYTES - entries * 3 / 2;
+        // Entries take one byte or two. Where they take two, the targets are far for a comparison's branch as well.
+        let saving = compared - TABLE_BYTES - entries * 9 / 8;
         let (worthwhile, merit) = match goal {
             Goal::Speed => (values * 10 >= entries, index as i64),
             Goal::Balance => (values * 10 >= entries * 4, index as i64),

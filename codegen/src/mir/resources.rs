@@ -112,6 +112,8 @@ pub struct Resources {
     pub embedded: Vec<Embedded>,
     /// Bytes directly below the incoming stack arguments, where the function stores arguments from registers.
     pub home_bytes: u32,
+    /// The function only loads from its incoming arguments. The allocator finds this out.
+    pub arguments_are_constant: bool,
     /// The function moves the stack pointer itself.
     pub dynamic_stack: bool,
     /// The function reads its frame pointer.

@@ -9,6 +9,18 @@ use crate::mir::Role;
 use crate::tables::{Machine, Properties};
 
 const ALL: u32 = u32::MAX;
+/// The demand on a pair of which only the low word is read.
+const LOW_HALF: u32 = 1;
+
+/// The operator that gives the low word of a pair, and the positions of its two arguments among the pair's.
+fn low_half(pair: &Node, machine: &Machine) -> Option<(op::Op, [usize; 2])> {
+    match pair.op {
+        op::ADD64 => Some((op::ADD, [0, 2])),
+        op::SUB64 => Some((op::SUB, [0, 2])),
+        op::UMUL_WIDE | op::SMUL_WIDE if machine.is_legal(op::MUL) => Some((op::MUL, [0, 1])),
+        _ => None,
+    }
+}
 
 /// Removes unused values and parameters, and masks and extensions of bits that nothing reads.
 pub(super) fn drop_undemanded(function: &mut Function, machine: &Machine) {
@@ -18,9 +30,20 @@ pub(super) fn drop_undemanded(function: &mut Function, machine: &Machine) {
         insts.retain(|&value| {
             let properties = machine.tables.node(function.insts[value].node.op).properties;
             let is_volatile = matches!(function.insts[value].detail, Detail::Access(access) if access.volatile);
-            demanded[value] != 0 || is_volatile || properties != Properties::PURE && properties != Properties::LOAD
+            let is_halved = demanded[value] == LOW_HALF && low_half(&function.insts[value].node, machine).is_some();
+            demanded[value] != 0 && !is_halved
+                || is_volatile
+                || properties != Properties::PURE && properties != Properties::LOAD
         });
         for &value in &insts {
+            let pair = function.insts[value].node.args[0];
+            if function.insts[value].node.op == op::LOW && demanded[pair] == LOW_HALF {
+                let whole = function.insts[pair].node;
+                let half = low_half(&whole, machine)
+                    .map(|(operator, at)| Node::new(operator, 0, &at.map(|at| whole.args[at])));
+                function.insts[value].node = half.unwrap_or(function.insts[value].node);
+                continue;
+            }
             thin_out(function, value, &demanded);
         }
         function.blocks[block].insts = insts;
@@ -70,7 +93,8 @@ fn demanded_bits(function: &Function, machine: &Machine) -> Table<Value, u32> {
     let incoming = Groups::new(function.insts.len(), &incoming);
     while let Some((value, bits)) = work.pop() {
         let node = &function.insts[value].node;
-        for (at, &arg) in node.args().iter().enumerate() {
+        let half = low_half(node, machine).filter(|_| bits == LOW_HALF);
+        for (at, &arg) in node.args().iter().enumerate().filter(|(at, _)| half.is_none_or(|half| half.1.contains(at))) {
             // A node needs all its arguments to exist, so at least one bit of each counts as read.
             demand(&mut work, arg, demand_on(function, node, at, bits).max(1));
         }
@@ -97,6 +121,7 @@ fn demand_on(function: &Function, node: &Node, at: usize, wanted: u32) -> u32 {
         (op::ASHR, 0) => amount().map_or(ALL, |by| extended(ALL >> by) << by),
         (op::SEXT8, _) => extended(0xff),
         (op::SEXT16, _) => extended(0xffff),
+        (op::LOW, _) => LOW_HALF,
         (op::STORE8, 0) => 0xff,
         (op::STORE16, 0) => 0xffff,
         _ => ALL,
@@ -116,6 +141,9 @@ fn thin_out(function: &mut Function, value: Value, demanded: &Table<Value, u32>)
             function.insts[source].node.op = signed;
         }
     }
+    if let Some((source, mask)) = super::accesses::with_constant(function, value, op::AND) {
+        narrow_load(function, source, mask, demanded);
+    }
     if wanted == ALL {
         return;
     }
@@ -132,6 +160,18 @@ fn thin_out(function: &mut Function, value: Value, demanded: &Table<Value, u32>)
         op::XOR if widened == ALL && wanted != 1 => replace(function, value, op::XOR, ALL),
         op::ASHR if constant < 32 && wanted.leading_zeros() >= constant => replace(function, value, op::LSHR, constant),
         _ => {}
+    }
+}
+
+/// Loads only the low byte or halfword of a word if nothing else of it is read, so that a mask of those does nothing.
+fn narrow_load(function: &mut Function, load: Value, mask: u32, demanded: &Table<Value, u32>) {
+    let inst = &mut function.insts[load];
+    if matches!(inst.detail, Detail::Access(access) if !access.volatile) && demanded[load] & !mask == 0 {
+        inst.node.op = match (inst.node.op, mask) {
+            (op::LOAD32 | op::LOAD16U, 0xff) => op::LOAD8U,
+            (op::LOAD32, 0xffff) => op::LOAD16U,
+            (other, _) => other,
+        };
     }
 }
 

@@ -7,6 +7,7 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::accesses::shape_of;
 use super::affine::{Affine, Sums};
 use crate::cfg::{Cfg, Groups, Loops};
 use crate::entity::{Entity, Table};
@@ -105,15 +106,6 @@ pub(super) fn reduce_strength(function: &mut Function, machine: &Machine) -> boo
     changed
 }
 
-/// The position of the address among a node's arguments.
-fn address_index(operator: Op) -> Option<usize> {
-    match operator {
-        op::LOAD8U | op::LOAD8S | op::LOAD16U | op::LOAD16S | op::LOAD32 | op::F32_LOAD | op::F64_LOAD => Some(0),
-        op::STORE8 | op::STORE16 | op::STORE32 | op::F32_STORE | op::F64_STORE => Some(1),
-        _ => None,
-    }
-}
-
 fn find_counters(
     function: &Function,
     shape: &Shape<'_>,
@@ -149,7 +141,7 @@ fn find_counters(
     };
     for (block, inst) in insts().filter(|_| !counters.is_empty()).collect::<Vec<_>>() {
         let node = &function.insts[inst].node;
-        if let Some(at) = address_index(node.op) {
+        if let Some((at, _)) = shape_of(node.op) {
             let Some(address) = sums.of(function, node.args[at]) else { continue };
             let Some(counter) = position(&counters, &address) else { continue };
             understand(&node.args[at..=at]);
@@ -241,7 +233,7 @@ impl Rewriter<'_> {
             let offset = self.constant(access.offset.wrapping_sub(bias));
             let address = self.insert(access.block, Some(access.inst), op::ADD, pointer, offset);
             let node = &mut self.function.insts[access.inst].node;
-            node.args[address_index(node.op).unwrap_or(0)] = address;
+            node.args[shape_of(node.op).map_or(0, |shape| shape.0)] = address;
         }
     }
 

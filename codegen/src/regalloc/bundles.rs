@@ -22,7 +22,7 @@ entity!(
 const SHORT: Point = 4;
 /// A read so soon after another mention in its block will likely find the value still in a register.
 const NEAR: Point = 12;
-const NEAR_DISCOUNT: f32 = 0.3;
+const NEAR_DISCOUNT: f32 = 0.5;
 /// What it costs to spill a bundle that gains nothing by it.
 pub(super) const UNSPILLABLE: f32 = 1e20;
 

@@ -262,6 +262,9 @@ impl Cache {
             }
         }
         self.drop_useless(register, allocation, id);
+        if self.drop_losing_regions(register, allocation, id) {
+            self.drop_useless(register, allocation, id);
+        }
         let mut any = false;
         for at in 0..self.spans.len() {
             let span = self.spans[at];
@@ -342,6 +345,65 @@ impl Cache {
             if loads >= saving * 0.999 {
                 self.spans[entry..end].iter_mut().for_each(|span| span.is_held = false);
                 dropped = true;
+            }
+        }
+        dropped
+    }
+
+    /// Held spans in a cycle support one another, however much it costs to get into them. So each region that edges
+    /// connect is judged as a whole too, and left to load within its blocks if that is cheaper.
+    fn drop_losing_regions(&mut self, register: PhysReg, allocation: &Allocation<'_>, id: BundleId) -> bool {
+        if !self.links.iter().any(|link| link.from >= link.to && link.from != NONE) {
+            return false;
+        }
+        // The spans of a block up to its first read or write, by the first of them.
+        let mut leaders: Vec<u32> = Vec::with_capacity(self.spans.len());
+        for (at, span) in self.spans.iter().enumerate() {
+            let follows =
+                span.continues && span.is_held && !matches!(self.spans[at - 1].kind, Kind::Read | Kind::Write);
+            leaders.push(if span.is_entry && span.is_held {
+                at as u32
+            } else if follows {
+                leaders[at - 1]
+            } else {
+                NONE
+            });
+        }
+        let find = |leaders: &mut [u32], mut at: u32| {
+            while at != NONE && leaders[at as usize] != at {
+                let above = leaders[at as usize];
+                leaders[at as usize] = if above == NONE { NONE } else { leaders[above as usize] };
+                at = above;
+            }
+            at
+        };
+        let passes = |link: &&Link| {
+            self.spans
+                .get(link.from as usize)
+                .is_some_and(|from| from.is_held && !matches!(from.kind, Kind::Read | Kind::Write))
+        };
+        for link in self.links.iter().filter(passes) {
+            let (from, to) = (find(&mut leaders, link.from), find(&mut leaders, link.to));
+            if from != NONE && to != NONE {
+                leaders[from.max(to) as usize] = from.min(to);
+            }
+        }
+        let regions: Vec<u32> = (0..self.spans.len() as u32).map(|at| find(&mut leaders, at)).collect();
+        let mut balances = vec![0.0f32; self.spans.len()];
+        for (span, &region) in self.spans.iter().zip(&regions).filter(|(_, region)| **region != NONE) {
+            balances[region as usize] += Self::worth(span, Some(register), allocation, id);
+        }
+        for link in
+            self.links.iter().filter(|link| !self.spans.get(link.from as usize).is_some_and(|from| from.is_held))
+        {
+            balances.get_mut(regions[link.to as usize] as usize).into_iter().for_each(|balance| *balance -= link.cost);
+        }
+        let mut dropped = false;
+        for (span, region) in self.spans.iter_mut().zip(regions) {
+            if balances.get(region as usize).is_some_and(|&balance| balance < 0.0)
+                && !matches!(span.kind, Kind::Read | Kind::Write)
+            {
+                (span.is_held, dropped) = (false, true);
             }
         }
         dropped

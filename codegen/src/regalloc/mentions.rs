@@ -11,6 +11,9 @@ use crate::tables::{Form, InstInfo, OperandKind, Properties, ValueType, members}
 /// The chance that another operand has a register that a smaller form accepts.
 const CHANCE_OF_FIT: f32 = 0.85;
 
+/// The chance that a smaller form's tie is met.
+const CHANCE_OF_TIE: f32 = 0.6;
+
 /// One read or write of a value.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Mention {
@@ -116,17 +119,23 @@ pub(super) fn forms(
     (general, best.filter(|_| untied().count() < 2 || !members(info.uses | info.defs).all(is_covered)))
 }
 
+/// The operand that commutes with `input`.
+fn partner(info: &InstInfo, input: u8) -> Option<u8> {
+    info.commutes.filter(|&(a, b)| input == a || input == b).map(|(a, b)| a + b - input)
+}
+
 /// How an instruction's outputs are tied to its inputs.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Ties {
     /// For each operand that is read, the output whose register it must be in.
     pub to: [Option<u8>; 6],
-    /// The tie is met if either of the two operands that commute is in that register.
-    pub either: bool,
+    /// The tied operand, and another that may take its place. The two values of a conditional copy change places if
+    /// the condition is inverted.
+    pub either: Option<(u8, u8)>,
 }
 
 impl Ties {
-    fn of(inst: &Inst, info: &InstInfo, general: &Form) -> Ties {
+    fn of(inst: &Inst, info: &InstInfo, general: &Form, is_computed: impl Fn(Reg) -> bool) -> Ties {
         let mut ties = Ties::default();
         for at in members(info.uses) {
             if let OperandKind::Tied(output) = info.operands[at].kind {
@@ -141,11 +150,14 @@ impl Ties {
             {
                 ties.to[input as usize] = Some(output);
             }
+            let commutes =
+                info.is(Properties::COPY) && is_computed(inst.reg(1)) && is_computed(inst.reg(EXTRA_OPERAND));
+            ties.either = commutes.then_some((EXTRA_OPERAND as u8, 1));
         } else if let Some((output, input)) =
             general.tie.filter(|&(_, input)| value_of(inst.reg(input.into())).is_some())
         {
             ties.to[input as usize] = Some(output);
-            ties.either = info.uses.count_ones() == 2 && info.commutes.is_some_and(|(a, b)| input == a || input == b);
+            ties.either = partner(info, input).filter(|_| info.uses.count_ones() == 2).map(|other| (input, other));
         }
         ties
     }
@@ -268,6 +280,7 @@ fn treat_stack_arguments_as_constants(function: &mut Function, context: &Context
     };
     let mut all = function.blocks.iter().flat_map(|block| &block.insts).chain(&function.constants);
     if all.all(|inst| !reaches_area(inst) || is_plain_load(inst)) {
+        function.resources.arguments_are_constant = true;
         for block in function.blocks.iter_mut() {
             function.constants.extend(block.insts.extract_if(.., |inst| reaches_area(inst)));
         }
@@ -339,7 +352,9 @@ impl Collector<'_> {
 
     fn collect_operands(&mut self, inst: &Inst, info: &'static InstInfo, at: Point, taken: RegSet) {
         let (general, smaller) = forms(self.context, inst, info);
-        let ties = Ties::of(inst, info, general);
+        let ties = Ties::of(inst, info, general, |register| {
+            value_of(register).is_some_and(|value| self.constants[value].is_none())
+        });
         let reads = inst.virtual_uses(info);
         let tied = members(reads).filter(|&index| ties.to[index].is_some()).fold(0u8, |mask, index| mask | 1 << index);
         let is_early = members(info.defs).any(|index| matches!(info.operands[index].kind, OperandKind::EarlyDef(_)));
@@ -349,27 +364,27 @@ impl Collector<'_> {
         };
         let others = (info.uses | info.defs).count_ones() - 1;
         (0..others).for_each(|_| saving *= CHANCE_OF_FIT);
-        if let Some((output, input)) = smaller.and_then(|form| form.tie).or(general.tie.filter(|_| ties.either)) {
-            let cost = if ties.either {
-                self.context.cost(2.0, 1.0, self.frequency)
-            } else {
-                self.context.cost(saving, 0.0, 0.0)
-            };
-            let partner = info.commutes.filter(|&(a, b)| input == a || input == b).map(|(a, b)| a + b - input);
-            for input in std::iter::once(input).chain(partner) {
-                self.relate(inst.reg(input.into()), inst.reg(output.into()), cost, false);
+        let output = inst.reg(info.defs.trailing_zeros().min(1) as usize);
+        if let Some((a, b)) = ties.either {
+            [a, b].into_iter().for_each(|input| {
+                self.relate(inst.reg(input.into()), output, self.context.cost(2.0, 1.0, self.frequency), false)
+            });
+        } else if let Some((_, input)) = smaller.and_then(|form| form.tie) {
+            for input in std::iter::once(input).chain(partner(info, input)) {
+                self.relate(inst.reg(input.into()), output, self.context.cost(saving, 0.0, 0.0), false);
             }
-            saving *= 0.6;
+            saving *= CHANCE_OF_TIE;
         }
         // The move that meets a tie writes the output's register early, so other inputs must keep out of it.
         let only_tied = (tied.count_ones() == 1 && !is_early).then(|| inst.reg(tied.trailing_zeros() as usize));
         for index in members(reads) {
             let register = inst.reg(index);
-            if let Some(output) = ties.to[index].filter(|_| !ties.either) {
+            if let Some(output) = ties.to[index].filter(|_| ties.either.is_none()) {
                 self.mention(register, at, false);
                 self.relate(register, inst.reg(output.into()), self.context.cost(2.0, 1.0, self.frequency), true);
             } else if let Some(mention) = self.mention(register, at, false) {
-                mention.is_late = is_early || tied != 0 && !ties.either && only_tied != Some(register);
+                mention.is_late = is_early || tied != 0 && ties.either.is_none() && only_tied != Some(register);
+                let index = if index == EXTRA_OPERAND && ties.either.is_some() { 1 } else { index };
                 (mention.allowed, mention.cheap, mention.saving) =
                     (general.registers[index] & !taken, cheap[index], saving);
             }

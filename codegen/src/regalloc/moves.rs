@@ -6,6 +6,9 @@ use super::{Context, Value};
 use crate::mir::{PhysReg, RegSet, Slot};
 use crate::tables::ValueType;
 
+/// How many moves of one parallel move look for another with the same source.
+const MAX_SHARED: usize = 32;
+
 /// Where a value is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Location {
@@ -42,8 +45,22 @@ pub(super) fn order(moves: &mut Vec<Move>, mut busy: RegSet, context: &Context<'
         busy |= units(context, step.to) | units(context, step.from);
     }
     moves.retain(|step| step.to != step.from);
-    // Stores come first, while their registers are intact, and loads last.
-    moves.sort_by_key(|step| (matches!(step.to, Location::Register(_)), !matches!(step.from, Location::Register(_))));
+    // What goes to a register too is stored from there afterwards.
+    let mut afterwards: SmallVec<[Move; 2]> = SmallVec::new();
+    for at in (0..moves.len().min(MAX_SHARED)).rev() {
+        let Move { to, from, ty } = moves[at];
+        let is_register = |location: Location| matches!(location, Location::Register(_));
+        if let Some(load) = moves
+            .iter()
+            .find(|other| !is_register(to) && !is_register(from) && other.from == from && is_register(other.to))
+        {
+            afterwards.push(Move { to, from: load.to, ty });
+            moves.remove(at);
+        }
+    }
+    // Stores come first, while their registers are intact. Constants come next, as they most often differ between two
+    // calls of one function, which can then share the rest.
+    moves.sort_by_key(|step| (matches!(step.to, Location::Register(_)), !matches!(step.from, Location::Constant(_))));
     let clash = |a: Location, b: Location| a == b || units(context, a).meets(units(context, b));
     while !moves.is_empty() {
         let is_ready =
@@ -68,6 +85,7 @@ pub(super) fn order(moves: &mut Vec<Move>, mut busy: RegSet, context: &Context<'
         busy |= units(context, aside);
         moves.iter_mut().filter(|step| step.from == from).for_each(|step| step.from = aside);
     }
+    afterwards.into_iter().for_each(|step| emit(step, busy, context, sink));
 }
 
 fn spare_register(ty: ValueType, busy: RegSet, context: &Context<'_>, sink: &mut impl Sink) -> Option<PhysReg> {

@@ -293,7 +293,7 @@ impl Rewriter<'_> {
         let loaded = self.out.insts.len();
         self.load_at(at);
         let mut inst = original;
-        for index in members(info.defs | info.uses) {
+        for index in members(info.defs | inst.virtual_uses(info)) {
             let Some(value) = value_of(inst.reg(index)) else { continue };
             let is_write = info.defs >> index & 1 != 0;
             inst.ops[index] = self.register(value, at + Point::from(is_write)).map_or(Reg::NONE, Reg::from).0;
@@ -303,7 +303,7 @@ impl Rewriter<'_> {
             && *point == at
         {
             self.ties = rest;
-            self.meet_ties(&mut original, &mut inst, info, ties, at);
+            self.meet_ties(&mut original, &mut inst, ties, at);
         }
         if info.is(Properties::CALL) {
             self.site(&mut function.sites[original.site()], at, &mut written);
@@ -319,14 +319,14 @@ impl Rewriter<'_> {
         written
     }
 
-    fn meet_ties(&mut self, original: &mut Inst, inst: &mut Inst, info: &InstInfo, ties: &Ties, at: Point) {
+    fn meet_ties(&mut self, original: &mut Inst, inst: &mut Inst, ties: &Ties, at: Point) {
         for (input, output) in ties.to.into_iter().enumerate() {
             let Some(register) = output.map(|output| inst.reg(output.into())) else { continue };
-            if let Some((a, b)) =
-                info.commutes.filter(|&(a, b)| ties.either && inst.reg(usize::from(a + b) - input) == register)
-            {
-                original.ops.swap(a.into(), b.into());
-                inst.ops.swap(a.into(), b.into());
+            if let Some((a, b)) = ties.either.filter(|&(_, other)| inst.reg(other.into()) == register) {
+                for inst in [&mut *original, &mut *inst] {
+                    inst.ops.swap(a.into(), b.into());
+                    inst.cond = if input == EXTRA_OPERAND { inst.cond.inverse() } else { inst.cond };
+                }
             }
             if let (Some(value), Some(to)) = (value_of(original.reg(input)), register.physical()) {
                 if !ties.to[..input].contains(&output) {

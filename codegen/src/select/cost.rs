@@ -18,7 +18,7 @@ const LITERAL: u32 = 3 * BYTE;
 /// Making an instruction conditional whose form has no condition.
 const GUARD: u32 = 2 * BYTE;
 /// Breaks ties in favour of fewer live values.
-const REGISTER_READ: Cost = 2;
+const REGISTER: Cost = 2;
 
 /// The cost of a quarter byte and of a cycle.
 fn rates(goal: Goal) -> (Cost, Cost) {
@@ -33,9 +33,10 @@ fn rates(goal: Goal) -> (Cost, Cost) {
 pub(super) fn price(machine: &Machine, offer: &Offer) -> Option<Cost> {
     let rule = machine.tables.rule(offer.rule);
     let (size_rate, cycle_rate) = rates(machine.goal);
-    rule.steps.iter().try_fold(rule.classes.count_ones() * REGISTER_READ, |total, step| {
-        let cycles = Cost::from(machine.info(step.opcode).cycles);
-        Some(total + size(machine, step, offer)? * size_rate + cycles * cycle_rate)
+    rule.steps.iter().try_fold(rule.classes.count_ones() * REGISTER, |total, step| {
+        let info = machine.info(step.opcode);
+        let cycles = Cost::from(info.cycles);
+        Some(total + info.defs.count_ones() * REGISTER + size(machine, step, offer)? * size_rate + cycles * cycle_rate)
     })
 }
 

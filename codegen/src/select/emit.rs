@@ -94,7 +94,9 @@ impl Emitter<'_, '_> {
         let class = self.class(value);
         let Some(cover) = self.extractor.needed_cover(class) else { return };
         let graph = &self.extractor.graph;
-        if graph.anchor(class).is_none() || self.extractor.is_flags(class) || self.available(class).is_some() {
+        let is_on_demand =
+            graph.anchor(class).is_none() || self.extractor.is_flags(class) || self.extractor.is_local(class);
+        if is_on_demand || self.available(class).is_some() {
             return;
         }
         let mut inputs = cover.inputs().filter(|&input| graph.anchor(input).is_some());
@@ -173,7 +175,7 @@ impl Emitter<'_, '_> {
     fn available(&self, class: Class) -> Option<Results> {
         let Computed { results, block, .. } = self.computed[usize::from(class)];
         let reaches = || match self.extractor.graph.anchor(class) {
-            Some(_) => self.cfg.dominates(block, self.block),
+            Some(_) => !self.extractor.is_local(class) && self.cfg.dominates(block, self.block),
             None => self.extractor.needed_cover(class).is_some_and(|cover| self.is_placeless(cover)),
         };
         (results[0] != Reg::NONE && (block == self.block || reaches())).then_some(results)

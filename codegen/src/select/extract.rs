@@ -10,12 +10,17 @@ use std::ops::Range;
 use super::cost::{Cost, price};
 use super::{Class, ENode, Facts, Graph, Offer, Settings, Unselectable};
 use crate::Effort;
+use crate::cfg::Cfg;
 use crate::lir::op;
-use crate::mir::{Origin, RuleId};
-use crate::tables::{MAX_BINDINGS, Machine, ValueType, members};
+use crate::mir::{Block, Origin, RuleId};
+use crate::tables::{Goal, MAX_BINDINGS, Machine, ValueType, members};
 
 /// How deep covering follows classes that only rules made.
 const MAX_DEPTH: u32 = 24;
+/// An offset below this takes one instruction on any target.
+const SMALL_OFFSET: u32 = 256;
+/// A value with so many users is likely live wherever an offset from it is wanted.
+const MANY_USERS: u32 = 5;
 /// No choice's cost counts for more than this, so that sums over long chains cannot overflow.
 const MAX_FLOW: f32 = 1e6;
 
@@ -55,24 +60,38 @@ struct Choice {
     best: u32,
     /// The cost of the best cover with its share of all below it.
     flow: f32,
-    /// How often the place where the input computes it runs; 0 if only a rule made it.
-    frequency: f32,
-    /// How many nodes of the input read it.
+    /// The latest place where the input computes it, and how many there are that do not dominate one another.
+    place: Place,
+    copies: u32,
+    /// How many nodes of the input read it, how many of those in its own block, and how often the busiest one runs.
     users: u32,
+    local_users: u32,
+    busiest_user: f32,
+    /// An edge takes it.
+    is_carried: bool,
+    /// It is computed again in each block that reads it.
+    is_local: bool,
     /// How many chosen covers and outside uses read it.
     needed: u32,
 }
 
+/// Where a reader is.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Place {
+    pub block: Block,
+    pub frequency: f32,
+}
+
 enum Root {
     Value(Class),
-    Effect(ENode, Origin, f32),
+    Effect(ENode, Origin, Place),
 }
 
 pub(super) struct Extractor<'m> {
     pub machine: &'m Machine,
     pub graph: Graph<'m>,
-    /// Of the block that is being added.
-    pub frequency: f32,
+    /// The block that is being added, and later that of the class being refined.
+    pub place: Place,
     settings: Settings,
     choices: Vec<Choice>,
     covers: Vec<Cover>,
@@ -88,7 +107,7 @@ impl<'m> Extractor<'m> {
         Extractor {
             machine,
             graph: Graph::new(machine),
-            frequency: 1.0,
+            place: Place::default(),
             settings: *settings,
             choices: Vec::new(),
             covers: Vec::new(),
@@ -115,29 +134,62 @@ impl<'m> Extractor<'m> {
     }
 
     /// Adds a pure node of the input.
-    pub fn add(&mut self, node: ENode) -> Class {
-        let (class, frequency) = (self.graph.add(node), self.frequency);
-        if self.choice(class).frequency == 0.0 && self.choice(class).progress != Progress::Pinned {
-            self.choice(class).frequency = frequency;
+    pub fn add(&mut self, node: ENode, cfg: &Cfg<Block>) -> Class {
+        let (class, place) = (self.graph.add(node), self.place);
+        let choice = self.choice(class);
+        if choice.progress != Progress::Pinned
+            && (choice.copies == 0 || !cfg.dominates(choice.place.block, place.block))
+        {
+            (choice.place, choice.copies) = (place, choice.copies + 1);
+            if choice.copies == 1 {
+                self.roots.push(Root::Value(class));
+            }
             self.count_users(&{ *self.graph.first(class) });
-            self.roots.push(Root::Value(class));
         }
         class
     }
 
     pub fn add_effect(&mut self, node: ENode, origin: Origin) {
         self.count_users(&node);
-        self.roots.push(Root::Effect(node, origin, self.frequency));
+        self.roots.push(Root::Effect(node, origin, self.place));
     }
 
     /// Notes that a site or an edge takes the value of `class`.
-    pub fn require(&mut self, class: Class, origin: Origin) {
-        self.choice(class).users += 1;
+    pub fn require(&mut self, class: Class, origin: Origin, by_edge: bool) {
+        self.count_user(class);
+        self.choice(class).is_carried |= by_edge;
         self.required.push((class, origin));
     }
 
+    #[inline]
     fn count_users(&mut self, node: &ENode) {
-        node.args().iter().for_each(|&class| self.choice(class).users += 1);
+        node.args().iter().for_each(|&class| self.count_user(class));
+    }
+
+    #[inline]
+    fn count_user(&mut self, class: Class) {
+        let place = self.place;
+        let choice = self.choice(class);
+        choice.users += 1;
+        choice.local_users += u32::from(choice.place.block == place.block);
+        choice.busiest_user = choice.busiest_user.max(place.frequency);
+    }
+
+    /// Whether a class is a small offset from a value that is likely live anyway, and so not worth a register.
+    fn is_cheap_offset(&self, class: Class) -> bool {
+        let (node, choice) = (self.graph.first(class), &self.choices[usize::from(class)]);
+        let is_small = |offset: u32| (offset as i32).unsigned_abs() < self.machine.memory.reach.max(SMALL_OFFSET);
+        node.op == op::ADD
+            && !choice.is_carried
+            && self.graph.constant(node.args[1]).is_some_and(is_small)
+            && self.choices[usize::from(node.args[0])].users >= MANY_USERS
+            && (self.machine.goal == Goal::Size || choice.busiest_user <= choice.place.frequency)
+    }
+
+    /// Whether a class is computed again in each block that reads it.
+    #[inline]
+    pub fn is_local(&self, class: Class) -> bool {
+        self.choices[usize::from(class)].is_local
     }
 
     /// The cover of the effect that was added as number `index`.
@@ -150,7 +202,7 @@ impl<'m> Extractor<'m> {
         let choice = of.map_or_else(|index| &self.effects[index], |class| &self.choices[usize::from(class)]);
         choice.covers.clone().map(move |at| {
             let cover = &self.covers[at as usize];
-            (cover, at == choice.best, cover.inputs().map(|input| self.share(input, choice.frequency)).sum())
+            (cover, at == choice.best, cover.inputs().map(|input| self.share(input, choice.place)).sum())
         })
     }
 
@@ -172,10 +224,10 @@ impl<'m> Extractor<'m> {
         for root in std::mem::take(&mut self.roots) {
             match root {
                 Root::Value(class) => drop(self.cover_class(class, 0)),
-                Root::Effect(node, origin, frequency) => {
+                Root::Effect(node, origin, place) => {
                     let start = self.graph.offers.len();
                     (self.machine.tables.cover)(&mut self.graph, &node);
-                    let choice = self.choose(start, frequency, 0).0.ok_or_else(|| self.blame(node, origin))?;
+                    let choice = self.choose(start, place, 0).0.ok_or_else(|| self.blame(node, origin))?;
                     self.count(choice.best, true);
                     self.effects.push(choice);
                 }
@@ -220,21 +272,22 @@ impl<'m> Extractor<'m> {
             }
             (self.machine.tables.cover)(&mut self.graph, &node);
         }
-        let frequency = self.choice(class).frequency;
+        let (place, is_local) = (self.choice(class).place, self.is_cheap_offset(class));
         let is_flags = self.machine.tables.node(self.graph.first(class).op).ty == ValueType::Flags;
-        let (found, was_blocked) = self.choose(start, frequency, depth + 1);
+        let (found, was_blocked) = self.choose(start, place, depth + 1);
         let choice = self.choice(class);
         // What failed only for a class in progress may succeed later.
         choice.progress = if was_blocked && depth > 0 { Progress::Unseen } else { Progress::Uncoverable };
         if let Some(found) = found {
-            *choice = Choice { is_flags, frequency, users: choice.users, ..found };
+            let Choice { progress, covers, best, flow, .. } = found;
+            *choice = Choice { progress, covers, best, flow, is_flags, is_local, ..*choice };
             self.finished.push(class);
         }
         self.choice(class).progress
     }
 
     /// Takes the offers from `start` on and chooses among them. Also tells whether one read an unfinished class.
-    fn choose(&mut self, start: usize, frequency: f32, depth: u32) -> (Option<Choice>, bool) {
+    fn choose(&mut self, start: usize, place: Place, depth: u32) -> (Option<Choice>, bool) {
         let mut kept: smallvec::SmallVec<[Cover; 8]> = smallvec::SmallVec::new();
         let (mut best, mut was_blocked) = ((0, f32::INFINITY), false);
         'offers: for at in start..self.graph.offers.len() {
@@ -249,7 +302,7 @@ impl<'m> Extractor<'m> {
             for input in cover.inputs() {
                 match self.cover_class(input, depth) {
                     Progress::Pinned => {}
-                    Progress::Covered => flow += self.share(input, frequency),
+                    Progress::Covered => flow += self.share(input, place),
                     progress => {
                         was_blocked |= progress != Progress::Uncoverable;
                         continue 'offers;
@@ -275,18 +328,24 @@ impl<'m> Extractor<'m> {
             covers: first..self.covers.len() as u32,
             best: first + best.0 as u32,
             flow: best.1.min(MAX_FLOW),
-            frequency,
+            place,
             ..Choice::default()
         });
         (choice, was_blocked)
     }
 
-    /// What one user that runs `frequency` times pays for a class.
+    /// What one reader pays for a class.
     #[inline]
-    fn share(&self, class: Class, frequency: f32) -> f32 {
+    fn share(&self, class: Class, reader: Place) -> f32 {
         let choice = &self.choices[usize::from(class)];
-        let users = if self.is_repeated(class) { 1 } else { choice.users.max(1) };
-        choice.flow * self.rarity(choice, frequency) / users as f32
+        let users = match choice.is_local {
+            _ if self.is_repeated(class) => 1,
+            true if reader.block == choice.place.block => choice.local_users,
+            true => 1,
+            false => choice.users,
+        };
+        let part = (choice.copies.max(1) as f32 / users.max(1) as f32).min(1.0);
+        choice.flow * self.rarity(choice, reader) * part
     }
 
     /// Flags are computed again for each reader, and a constant often is.
@@ -295,11 +354,15 @@ impl<'m> Extractor<'m> {
         self.is_flags(class) || self.graph.anchor(class).is_none()
     }
 
-    /// How much less a class costs for being computed outside its user's loop.
+    /// How much less a class costs for being computed outside its reader's loop.
     #[inline]
-    fn rarity(&self, choice: &Choice, frequency: f32) -> f32 {
-        let counts = self.machine.goal == crate::tables::Goal::Speed && choice.frequency != 0.0;
-        if counts && choice.frequency < frequency { choice.frequency / frequency } else { 1.0 }
+    fn rarity(&self, choice: &Choice, reader: Place) -> f32 {
+        let counts = self.machine.goal == Goal::Speed && choice.copies == 1 && !choice.is_local;
+        if counts && choice.place.frequency < reader.frequency {
+            choice.place.frequency / reader.frequency
+        } else {
+            1.0
+        }
     }
 
     /// Adds or removes one need of each input of a cover. Gives the cost of all that became needed or unneeded.
@@ -329,8 +392,15 @@ impl<'m> Extractor<'m> {
             self.stack.push(choice.best);
         }
         let choice = &self.choices[usize::from(class)];
-        let cost = self.covers[choice.best as usize].cost as f32 * self.rarity(choice, self.frequency);
-        if changed || self.is_repeated(class) { cost } else { 0.0 }
+        let cost = self.covers[choice.best as usize].cost as f32 * self.rarity(choice, self.place);
+        match changed || self.is_repeated(class) {
+            true => cost,
+            // That it is needed in one place says little about another.
+            false if choice.copies > 1 || choice.is_local && choice.place.block != self.place.block => {
+                self.share(class, self.place)
+            }
+            false => 0.0,
+        }
     }
 
     /// Users come before what they read, so that each class knows whether it is still needed.
@@ -348,7 +418,7 @@ impl<'m> Extractor<'m> {
 
     fn best_exactly(&mut self, choice: Choice) -> u32 {
         let mut best = choice.best;
-        self.frequency = choice.frequency;
+        self.place = choice.place;
         for other in choice.covers.filter(|&other| other != choice.best) {
             let own = |cover: u32| self.covers[cover as usize].cost as f32;
             let change = own(other) - own(best);

@@ -11,7 +11,8 @@ mod facts;
 mod graph;
 mod stopped;
 mod trace;
-mod unused;
+
+mod sinking;
 
 use crate::cfg::{Cfg, Loops};
 use crate::entity::Table;
@@ -72,10 +73,10 @@ impl Classes<'_> {
 
 /// Selects the instructions of a function.
 pub fn select(function: lir::Function, machine: &Machine, settings: &Settings) -> Result<mir::Function, Unselectable> {
-    let (cfg, mut selected) = empty_blocks(&function);
+    let (cfg, loops, mut selected) = empty_blocks(&function);
     let mut classes = Classes { function: &function, of_value: Table::filled(None, function.insts.len()) };
     let mut extractor = Extractor::new(machine, settings);
-    build(&mut extractor, &mut classes, &selected);
+    build(&mut extractor, &mut classes, &selected, &cfg);
     extractor.extract()?;
     emit::emit(&mut selected, &extractor, &classes, &cfg);
     if selected.order.iter().any(|&block| selected.blocks[block].exit != function.blocks[block].exit) {
@@ -83,34 +84,34 @@ pub fn select(function: lir::Function, machine: &Machine, settings: &Settings) -
         selected.order = selected.cfg().dominator_order();
     }
     selected.resources = function.resources;
-    unused::remove_unused(&mut selected, machine);
+    sinking::sink(&mut selected, machine, &cfg, &loops);
     Ok(selected)
 }
 
 /// The shape of a function, and its blocks in order with their frequencies.
-fn empty_blocks(function: &lir::Function) -> (Cfg<Block>, mir::Function) {
+fn empty_blocks(function: &lir::Function) -> (Cfg<Block>, Loops<Block>, mir::Function) {
     let cfg =
         Cfg::new(function.blocks.len(), |block: Block| function.blocks[block].edges.iter().map(|edge| edge.target));
     let loops = Loops::new(&cfg);
     let blocks = frequency::estimate(function, &cfg, &loops);
     let selected = mir::Function { blocks, order: cfg.dominator_order(), ..Default::default() };
-    (cfg, selected)
+    (cfg, loops, selected)
 }
 
 /// Fills the graph, dominators first, and tells the extractor what the effects need.
-fn build(extractor: &mut Extractor<'_>, classes: &mut Classes<'_>, selected: &mir::Function) {
+fn build(extractor: &mut Extractor<'_>, classes: &mut Classes<'_>, selected: &mir::Function, cfg: &Cfg<Block>) {
     let function = classes.function;
     for &block in &selected.order {
         let data = &function.blocks[block];
-        extractor.frequency = selected.blocks[block].frequency;
+        extractor.place = extract::Place { block, frequency: selected.blocks[block].frequency };
         let pin = |extractor: &mut Extractor<'_>, classes: &mut Classes<'_>, value: Value| {
             let inst = &function.insts[value];
             classes.of_value[value] = Some(extractor.pin(Facts::of_pinned(inst.node.op, inst.detail)));
         };
-        let require = |extractor: &mut Extractor<'_>, classes: &mut Classes<'_>, value: Value| {
+        let require = |extractor: &mut Extractor<'_>, classes: &mut Classes<'_>, value: Value, by_edge: bool| {
             if value != Value::UNDEFINED {
                 let class = classes.of(&mut extractor.graph, value);
-                extractor.require(class, function.insts[value].origin);
+                extractor.require(class, function.insts[value].origin, by_edge);
             }
         };
         data.params.iter().for_each(|&param| pin(extractor, classes, param));
@@ -122,7 +123,7 @@ fn build(extractor: &mut Extractor<'_>, classes: &mut Classes<'_>, selected: &mi
             let node = classes.node(&mut extractor.graph, &inst.node);
             let info = extractor.machine.tables.node(node.op);
             if info.properties == Properties::PURE {
-                classes.of_value[value] = Some(extractor.add(node));
+                classes.of_value[value] = Some(extractor.add(node, cfg));
                 continue;
             }
             extractor.add_effect(node, inst.origin);
@@ -132,12 +133,12 @@ fn build(extractor: &mut Extractor<'_>, classes: &mut Classes<'_>, selected: &mi
             if let Detail::Site(site) = inst.detail {
                 for operand in &function.sites[site].operands {
                     match operand.role {
-                        Role::Use => require(extractor, classes, operand.value),
+                        Role::Use => require(extractor, classes, operand.value, false),
                         Role::Def | Role::EarlyDef => pin(extractor, classes, operand.value),
                     }
                 }
             }
         }
-        data.edges.iter().flat_map(|edge| &edge.args).for_each(|&arg| require(extractor, classes, arg));
+        data.edges.iter().flat_map(|edge| &edge.args).for_each(|&arg| require(extractor, classes, arg, true));
     }
 }

@@ -58,11 +58,11 @@ pub fn trace<'m>(
     machine: &'m Machine,
     settings: &Settings,
 ) -> Result<Trace<'m>, Unselectable> {
-    let (_, blocks) = empty_blocks(function);
+    let (cfg, _, blocks) = empty_blocks(function);
     let mut classes = Classes { function, of_value: Table::filled(None, function.insts.len()) };
     let mut extractor = Extractor::new(machine, settings);
     extractor.graph.applied = Some(Vec::new());
-    build(&mut extractor, &mut classes, &blocks);
+    build(&mut extractor, &mut classes, &blocks, &cfg);
     extractor.extract()?;
 
     let seen = vec![false; extractor.graph.id_count()];

@@ -15,6 +15,26 @@ pub enum Goal {
     Size,
 }
 
+/// What a target's loads and stores can do, for the passes that shape addresses before selection.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Memory {
+    /// Words and halfwords may lie at any address.
+    pub unaligned: bool,
+    /// The least offset from a base, and one more than the greatest.
+    pub least_offset: i32,
+    /// See `least_offset`.
+    pub reach: u32,
+    /// How many elements from the base on a smaller form reaches, or 0.
+    pub short_elements: u32,
+}
+
+impl Default for Memory {
+    /// What makes those passes do nothing.
+    fn default() -> Self {
+        Memory { unaligned: false, least_offset: i32::MIN, reach: i32::MAX as u32, short_elements: 0 }
+    }
+}
+
 /// The tables under one set of predicates.
 pub struct Machine {
     /// The target.
@@ -23,6 +43,8 @@ pub struct Machine {
     pub predicates: Predicates,
     /// What to optimise for.
     pub goal: Goal,
+    /// What loads and stores can do. A target sets this once the machine is made.
+    pub memory: Memory,
     available: Box<[FormSet]>,
     selectable: Box<[FormSet]>,
 }
@@ -37,7 +59,7 @@ impl Machine {
             tables.instructions.iter().map(mask).collect()
         };
         let selectable = forms(&|form| form.registers.iter().all(|&set| set.is_empty() || !reserved.contains(set)));
-        Machine { tables, predicates, goal, available: forms(&|_| true), selectable }
+        Machine { tables, predicates, goal, memory: Memory::default(), available: forms(&|_| true), selectable }
     }
 
     /// Whether `predicate` holds.
