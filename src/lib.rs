@@ -17,6 +17,7 @@
 pub mod abi;
 mod assembler;
 mod attributes;
+mod debug;
 pub mod expand;
 pub mod finish;
 pub mod frame;

@@ -16,6 +16,7 @@ use thenar_codegen::object::{self, CompiledFunction, FunctionCode, Object};
 
 use crate::assembler;
 use crate::attributes::{CONVENTIONS, UsedSubtargets};
+use crate::debug;
 use crate::generated::predicate;
 use crate::observer::{Observer, Stopwatch};
 use crate::options::{FileType, Options, RelocationModel};
@@ -130,6 +131,7 @@ fn compile_to_object<'a>(module: &'a Module<'a>, options: &Options, observer: &d
         attributes: used.attributes(module, options),
         preamble: used.preamble(),
         assembled,
+        debug: Some(debug::abi(used.0[0])),
     };
     let object = Object::new(module, functions, &CONVENTIONS, settings);
     watch.lap("place");

@@ -12,6 +12,7 @@ use thenar_codegen::mir::{self, Embedded, Origin};
 use thenar_codegen::object::FunctionCode;
 use thenar_codegen::{Effort, prepare, regalloc, select};
 
+use crate::debug::FrameNotes;
 use crate::frame::Frame;
 use crate::generated::TABLES;
 use crate::observer::{Observer, Stopwatch};
@@ -152,8 +153,9 @@ impl Progress<'_> {
 
     /// Puts the blocks in a line.
     pub fn linearise(self) -> Result<finish::Linear> {
-        let Progress { job, mir, frame, mut watch, .. } = self;
-        let linear = finish::Linear { unwind: frame.unwind_entry(), ..finish::linearise(mir, job.subtarget)? };
+        let Progress { job, mut mir, frame, mut watch, .. } = self;
+        let (unwind, debug) = (frame.unwind_entry(), FrameNotes::take(&mut mir, &frame));
+        let linear = finish::Linear { unwind, debug, ..finish::linearise(mir, job.subtarget)? };
         watch.lap("linearise");
         Ok(linear)
     }

@@ -1,6 +1,7 @@
 //! The target-independent half of Thenar.
 
 pub mod cfg;
+pub mod debug;
 pub mod entity;
 pub mod error;
 pub mod explain;

@@ -119,7 +119,9 @@ impl Embedder<'_> {
                 continue;
             };
             let (start, data) = (self.line.new_label(), self.line.data.add(Data::Zeros(0)));
-            let stand_in = Inst { glued: inst.glued, ..Inst::new(opcode::DATA, &[data.0], inst.origin) };
+            // It keeps the site, which tells debug information what the text overwrites.
+            let mut stand_in = Inst { opcode: opcode::DATA, ..inst };
+            stand_in.ops[0] = data.0;
             self.line.insts.extend([Inst { glued: true, ..label(start) }, stand_in]);
             let first = reader.program.sections[0].items.len();
             let (embedded, source, labels) = (embedded as usize, String::new(), Vec::new());

@@ -17,6 +17,7 @@ use thenar_codegen::liveness::Liveness;
 use thenar_codegen::mir::{Function, Inst, Origin};
 use thenar_codegen::object::FunctionCode;
 
+use crate::debug::FrameNotes;
 use crate::frame::Unwind;
 use crate::generated::{opcode, predicate};
 use crate::subtarget::Subtarget;
@@ -31,6 +32,8 @@ pub struct Linear {
     pub line: Line,
     /// Its entry in the unwinder's index, from [`Frame::unwind_entry`](crate::frame::Frame::unwind_entry).
     pub unwind: Option<Unwind>,
+    /// Present if it has debug information.
+    pub debug: Option<Box<FrameNotes>>,
 }
 
 /// Puts a function that has its frame in a line, in [`Function::order`].
@@ -49,7 +52,7 @@ pub fn linearise(mut function: Function, subtarget: &Subtarget) -> Result<Linear
     if subtarget.has(predicate::IsThumb2) {
         it_blocks::insert(&mut line, machine)?;
     }
-    Ok(Linear { line, unwind: None })
+    Ok(Linear { line, unwind: None, debug: None })
 }
 
 /// Gives each instruction and literal its offset. The result tells where each origin's code is.
@@ -73,6 +76,7 @@ pub fn assemble(
     let layout = lay_out(linear.line, subtarget)?;
     let mut code = encode::encode(&layout, subtarget)?;
     code.attachments = linear.unwind.as_ref().map(index_table::attachments).unwrap_or_default();
+    code.debug = linear.debug.map_or(Ok(None), |frame| frame.describe(&layout, subtarget, module))?;
     if with_text {
         code.text = Some(print::print(&layout, linear.unwind.as_ref(), subtarget, module, global)?);
     }

@@ -22,6 +22,7 @@ mod slots;
 mod unwind;
 
 use smallvec::SmallVec;
+use thenar_codegen::debug::FrameLayout;
 use thenar_codegen::entity::Table;
 use thenar_codegen::error::{Error, Result};
 use thenar_codegen::ir::{FunctionFlags, GlobalId, Module};
@@ -98,6 +99,7 @@ pub struct Frame<'a> {
     naked: bool,
     saves: Saves,
     slot_offsets: Table<Slot, u32>,
+    slot_uses: Table<Slot, u32>,
     steps: Vec<Step>,
 }
 
@@ -150,6 +152,7 @@ impl<'a> Frame<'a> {
             naked,
             saves: Saves::default(),
             slot_offsets: Table::default(),
+            slot_uses: Table::default(),
             steps: Vec::new(),
         }
     }
@@ -170,6 +173,7 @@ impl<'a> Frame<'a> {
         self.address_live_values(function);
         self.address_slots(function, &demands.blocks_with_slots)?;
         self.enclose(function, Block(0), &demands.exits);
+        self.slot_uses = demands.slot_uses;
         Ok(())
     }
 
@@ -212,9 +216,20 @@ impl<'a> Frame<'a> {
         &self.steps
     }
 
+    /// Where the function's own slots are, for a debugger.
+    pub fn layout(&self) -> FrameLayout {
+        let slots =
+            self.slot_uses.entries().map(|(slot, &uses)| (uses != 0).then(|| self.slot_offsets[slot])).collect();
+        FrameLayout { slots, base: self.slot_base(), depth: self.realign.is_none().then(|| self.saves.frame_bytes()) }
+    }
+
+    fn slot_base(&self) -> PhysReg {
+        if self.has_base_pointer { BASE_POINTER } else { reg::sp }
+    }
+
     /// A slot's base register and its offset from that, after [`Frame::insert`].
     pub fn address_of(&self, slot: Slot, kind: SlotKind) -> (PhysReg, u32) {
-        let base = if self.has_base_pointer { BASE_POINTER } else { reg::sp };
+        let base = self.slot_base();
         match (kind, self.frame_pointer) {
             (SlotKind::Outgoing, _) => (reg::sp, 0),
             (SlotKind::Incoming, Some(pointer)) if self.realign.is_some() => (pointer, self.saves.above(pointer)),

@@ -22,6 +22,8 @@ pub enum Kind {
     Size(u64),
     /// llvm-mc assembles the assembly to the object's bytes.
     Reassemble,
+    /// What gdb prints for the `GDB:` lines matches the check lines.
+    Debug,
 }
 
 /// One test.
@@ -65,6 +67,7 @@ impl Case {
             Some("object") => Kind::Object,
             Some("error") => Kind::Error,
             Some("size") => Kind::Size(words.next().ok_or("`size` needs a number of bytes")?.parse()?),
+            Some("debug") => Kind::Debug,
             Some("reassemble") => Kind::Reassemble,
             other => return Err(format!("unknown kind of test `{}`", other.unwrap_or_default()).into()),
         };
@@ -76,7 +79,7 @@ impl Case {
             level: "O2",
             seed: None,
             flags: Vec::new(),
-            clang_flags: Vec::new(),
+            clang_flags: Vec::from_iter((kind == Kind::Debug).then(|| "-g".to_owned())),
             companions: Vec::new(),
             prefixes: "CHECK".to_owned(),
             linker: Linker::Gnu,

@@ -55,6 +55,7 @@ pub fn check(shell: &mut Shell, case: &Case) -> Result {
             ensure!((1..=most).contains(&bytes), "the object takes {bytes} bytes, and may take {most}");
             Ok(())
         }
+        Kind::Debug => crate::debugger::check(shell, case, &ir),
         Kind::Reassemble => reassemble(shell, case, &ir),
     }
 }
@@ -90,13 +91,13 @@ fn thenar(case: &Case, ir: &Path, file_type: &str) -> Command {
     thenar
 }
 
-fn compile(shell: &mut Shell, case: &Case, ir: &Path, file_type: &str) -> Result<PathBuf> {
+pub fn compile(shell: &mut Shell, case: &Case, ir: &Path, file_type: &str) -> Result<PathBuf> {
     let output = derived(shell, ir, if file_type == "obj" { "o" } else { "s" });
     shell.run(thenar(case, ir, file_type).arg("-o").arg(&output))?;
     Ok(output)
 }
 
-fn file_check(shell: &mut Shell, case: &Case, input: &Path) -> Result {
+pub fn file_check(shell: &mut Shell, case: &Case, input: &Path) -> Result {
     shell
         .run(&command!("FileCheck-22", &case.file, "--check-prefixes", &case.prefixes, "--input-file", input))
         .map(drop)

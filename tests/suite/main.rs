@@ -4,6 +4,7 @@
 mod case;
 mod checks;
 mod command_line;
+mod debugger;
 mod generated;
 
 use std::ffi::OsStr;
@@ -51,7 +52,10 @@ fn find_sources(folder: &Path, found: &mut Vec<PathBuf>) -> Result {
     for path in paths {
         if path.is_dir() {
             find_sources(&path, found)?;
-        } else if path.extension().is_some_and(|extension| ["c", "ll", "mir"].map(OsStr::new).contains(&extension)) {
+        } else if path
+            .extension()
+            .is_some_and(|extension| ["c", "cpp", "ll", "mir"].map(OsStr::new).contains(&extension))
+        {
             found.push(path);
         }
     }

@@ -6,7 +6,7 @@ use crate::shell::run_in_view;
 use crate::{Result, command};
 
 /// Every package that the tests and tasks need.
-pub const PACKAGES: [&str; 11] = [
+pub const PACKAGES: [&str; 12] = [
     "clang-22",
     "llvm-22",
     "llvm-22-tools",
@@ -17,6 +17,7 @@ pub const PACKAGES: [&str; 11] = [
     "picolibc-arm-none-eabi",
     "gcc-arm-linux-gnueabihf",
     "libc6-dev-armhf-cross",
+    "gdb-multiarch",
     "z3",
 ];
 

@@ -8,6 +8,8 @@ use crate::shell::Shell;
 use crate::target::{Board, Target};
 use crate::{Result, command};
 
+/// Where the libraries of Linux programs are.
+pub const LINUX_ROOT: &str = "/usr/arm-linux-gnueabihf";
 /// The offset of `e_entry` in an ELF32 header.
 const ENTRY_OFFSET: usize = 24;
 
@@ -81,8 +83,16 @@ pub fn link(shell: &mut Shell, target: &Target, linker: Linker, objects: &[PathB
 
 /// Runs a program under QEMU and gives its output. It must exit with status 0.
 pub fn execute(shell: &mut Shell, target: &Target, program: &Path) -> Result<String> {
+    let qemu = emulator(shell, target, program, &[])?;
+    shell.run(&qemu)
+}
+
+/// The command that runs a program under QEMU, which takes `flags` too.
+pub fn emulator(shell: &Shell, target: &Target, program: &Path, flags: &[&str]) -> Result<Command> {
     let Some(board) = target.board else {
-        return shell.run(&command!("qemu-arm", "-L", "/usr/arm-linux-gnueabihf", program));
+        let mut qemu = command!("qemu-arm", "-L", LINUX_ROOT);
+        qemu.args(flags).arg(program);
+        return Ok(qemu);
     };
     let mut qemu = command!("qemu-system-arm", "-nodefaults", "-display", "none", "-kernel", program, "-M");
     qemu.args(board.machine).args(["-chardev", "stdio,id=console", "-semihosting-config", "enable=on,chardev=console"]);
@@ -93,7 +103,8 @@ pub fn execute(shell: &mut Shell, target: &Target, program: &Path) -> Result<Str
         let file = vector.display().to_string().replace(',', ",,");
         qemu.args(["-device", &format!("loader,file={file},addr=0,force-raw=on")]);
     }
-    shell.run(&qemu)
+    qemu.args(flags);
+    Ok(qemu)
 }
 
 /// The bytes of code, constants and initialised data in an object.

@@ -155,6 +155,8 @@ pub struct DebugRecord {
     pub kind: DebugRecordKind,
     /// A range of [`Body::operand_pool`]: none if the variable has no place, several for a `!DIArgList`.
     pub operands: Span,
+    /// Likewise, the address that a `#dbg_assign` stores to, if it gives that as it is.
+    pub address: Span,
     /// The `DILocalVariable` or `DILabel`.
     pub variable: MetadataId,
     /// LLVM writes a `DIExpression` in place: see [`Module::metadata_at`](super::Module::metadata_at).
@@ -166,7 +168,6 @@ pub struct DebugRecord {
 pub enum DebugRecordKind {
     Value,
     Declare,
-    /// Only the value of a `#dbg_assign` is kept.
     Assign,
     Label,
 }

@@ -15,6 +15,16 @@ entity!(
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Metadata(pub SourcePos);
 
+/// A `DILocation`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SourceLocation {
+    pub line: u32,
+    pub column: u32,
+    pub scope: MetadataId,
+    /// The location of the call that the scope is inlined at.
+    pub inlined_at: Option<MetadataId>,
+}
+
 /// A tuple, or a specialised node such as `!DILocation(line: 1)`.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct MetadataNode<'src> {

@@ -8,7 +8,7 @@ use std::hash::{Hash, Hasher};
 use rustc_hash::FxHasher;
 
 use super::{is_plain, total_size, wants_small};
-use crate::mir::{Block, BlockData, EXTRA_OPERAND, Edge, Exit, Function, Inst};
+use crate::mir::{Block, BlockData, EXTRA_OPERAND, Edge, Exit, Function, Inst, Origin};
 use crate::tables::{Machine, Properties};
 
 /// Runs the pass. `jump_bytes` is the size of the smallest jump.
@@ -105,6 +105,7 @@ fn merge(function: &mut Function, machine: &Machine, mut members: Vec<Block>, ju
         shared.frequency += data.frequency;
         for (kept, own) in shared.insts.iter_mut().zip(&data.insts[data.insts.len() - length..]) {
             kept.access.align_log2 = kept.access.align_log2.min(own.access.align_log2);
+            kept.origin = if kept.origin == own.origin { own.origin } else { Origin::NONE };
         }
     }
     let shared = function.blocks.add(shared);

@@ -149,7 +149,7 @@ pub fn spell_out_exits(function: &mut Function, machine: &Machine, target: &impl
             _ => continue,
         };
         if Some(onward) != next {
-            let origin = data.insts.last().map_or(Origin::default(), |inst| inst.origin);
+            let origin = data.insts.last().map_or(Origin::NONE, |inst| inst.origin);
             data.insts.push(target.jump(onward, origin));
         }
     }

@@ -33,6 +33,7 @@ mod vector;
 
 use std::cell::{Cell, RefCell};
 
+use crate::debug::Notes;
 use crate::error::{Error, Result};
 use crate::ir::{self, Body, GlobalId, InstId, Module};
 use crate::lir;
@@ -117,6 +118,9 @@ pub fn legalise(
     builder.finish_sibling_calls();
     builder.finish_frame();
     builder.finish_block_addresses();
+    let parts = |value| builder.definitions.borrow().parts(value);
+    let notes = Notes::start(module, global, (body, &builder.survey.cfg), &builder.out.borrow(), parts);
+    builder.resources().debug = notes;
     Ok(builder.out.into_inner())
 }
 

@@ -77,6 +77,15 @@ impl Definitions {
     pub fn new(values: usize) -> Self {
         Definitions { entries: vec![(0, 0); values], pool: Vec::new() }
     }
+
+    /// None for a value that has not been translated.
+    #[inline]
+    pub fn parts(&self, value: ValueId) -> Parts {
+        match self.entries[value.index()] {
+            (only, 1) => smallvec![Value(only)],
+            (start, len) => self.pool[start as usize..][..len as usize].into(),
+        }
+    }
 }
 
 impl Builder<'_> {
@@ -107,13 +116,7 @@ impl Builder<'_> {
     pub fn typed(&self, operand: Operand) -> Typed {
         let ty = operand.ty;
         match operand.value {
-            ir::Value::Local(value) => {
-                let definitions = self.definitions.borrow();
-                match definitions.entries[value.index()] {
-                    (only, 1) => Typed::single(ty, Value(only)),
-                    (start, len) => Typed { ty, parts: definitions.pool[start as usize..][..len as usize].into() },
-                }
-            }
+            ir::Value::Local(value) => Typed { ty, parts: self.definitions.borrow().parts(value) },
             ir::Value::Bits(bits) => self.scalar_constant(ty, &[bits]),
             ir::Value::Global(global, addend) => Typed::single(ty, self.address(Symbol::Global(global.0), addend)),
             ir::Value::Undef | ir::Value::Zero | ir::Value::Metadata(_) => self.zero(ty),

@@ -37,6 +37,11 @@ entity!(
     "i"
 );
 
+impl Origin {
+    /// The instruction stands for none of the input's, or for several.
+    pub const NONE: Origin = Origin(u32::MAX);
+}
+
 /// How a block ends, and what its successors mean.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Exit {

@@ -120,6 +120,8 @@ pub struct Resources {
     pub frame_address_taken: bool,
     /// The function calls one that returns twice, so values may not share a spill slot.
     pub returns_twice: bool,
+    /// What is noted for the debugger. No pass may read it.
+    pub debug: Option<Box<crate::debug::Notes>>,
 }
 
 impl Resources {

@@ -6,6 +6,7 @@ use object::elf;
 use rustc_hash::FxHashSet;
 
 use super::data::{Fixup, FixupKind, Run, for_each_run};
+use super::debug::CodeLabel;
 use super::section::{Contents, Piece, Section, SectionId};
 use super::symbols::{Definition, EntryId, SymbolEntry};
 use super::{AttributeValue, CompiledFunction, NamedPlace, Object, Quoted, SectionHeading};
@@ -13,7 +14,7 @@ use crate::ir::{ComdatSelection, GlobalKind, Visibility};
 
 const BYTES_IN_LINE: usize = 64;
 
-fn name<'a>(entry: &'a SymbolEntry<'_>) -> Quoted<'a> {
+pub(super) fn name<'a>(entry: &'a SymbolEntry<'_>) -> Quoted<'a> {
     Quoted(entry.name.0, &entry.name.1)
 }
 
@@ -81,6 +82,7 @@ impl Object<'_> {
             Contents::Function(index) => self.write_function(out, &self.functions[*index]),
             Contents::Attachment(..) => Ok(()),
             Contents::Fragment(index) => out.write_all(self.fragments[*index].run.text.as_bytes()),
+            Contents::Debug(index) => self.write_debug_assembly(out, &self.debug[*index].1),
             Contents::Constructor(function) => {
                 let entry = &self.symbols.entries[self.symbols.global(*function)];
                 writeln!(out, "\t.long\t{}{}", name(entry), self.conventions.constructor.1)
@@ -92,10 +94,7 @@ impl Object<'_> {
                 for_each_run(self.value(*global), fixups, |run| match run {
                     Run::Zeros(count) => writeln!(out, "\t.zero\t{count}"),
                     Run::Fixup(fixup) => self.write_fixup(out, fixup),
-                    Run::Bytes(bytes) => bytes.chunks(BYTES_IN_LINE).try_for_each(|line| {
-                        out.write_all(b"\t.ascii\t")?;
-                        write_string(out, line)
-                    }),
+                    Run::Bytes(bytes) => write_bytes(out, bytes),
                 })?;
                 writeln!(out, "\t.size\t{}, {}", name(entry), entry.size)
             }
@@ -106,6 +105,9 @@ impl Object<'_> {
         let (entry, code) = (&self.symbols.entries[self.symbols.global(function.global)], &function.code);
         let text = code.text.as_ref().ok_or_else(|| io::Error::other("a function was compiled without its text"))?;
         write_declaration(out, entry)?;
+        if !self.debug.is_empty() {
+            writeln!(out, "{}:", CodeLabel(function.global))?;
+        }
         writeln!(out, "{}{}:", self.conventions.modes[usize::from(code.thumb)].1, name(entry))?;
         for &(block, offset) in &code.block_addresses {
             let label = name(&self.symbols.entries[self.symbols.block_address(block)]);
@@ -209,6 +211,13 @@ fn write_declaration(out: &mut impl Write, entry: &SymbolEntry<'_>) -> io::Resul
         _ => return Ok(()),
     };
     writeln!(out, "\t.type\t{},%{kind}", name(entry))
+}
+
+pub(super) fn write_bytes(out: &mut impl Write, bytes: &[u8]) -> io::Result<()> {
+    bytes.chunks(BYTES_IN_LINE).try_for_each(|line| {
+        out.write_all(b"\t.ascii\t")?;
+        write_string(out, line)
+    })
 }
 
 /// Writes a string in quotes and ends the line. Escapes are octal, as a hexadecimal one takes in the digits after it.

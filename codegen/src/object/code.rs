@@ -88,6 +88,8 @@ pub struct FunctionCode {
     pub assembled: Option<Box<Assembled>>,
     /// One record for each patch point, in rising order.
     pub stack_map: Vec<StackMapRecord>,
+    /// What a debugger is told of it.
+    pub debug: Option<Box<crate::debug::Description>>,
 }
 
 /// A record of a stack map.

@@ -7,6 +7,7 @@ mod assembled;
 mod assembly;
 mod code;
 mod data;
+mod debug;
 mod elf;
 mod place;
 mod section;
@@ -16,6 +17,7 @@ use std::borrow::Cow;
 
 pub use assembled::{Assembled, Declaration, Fragment, NamedPlace, NamedSymbol, Run, SectionHeading};
 pub use code::*;
+pub(crate) use debug::{DebugRelocation, DebugSection, DebugTarget};
 /// The numbers of the ELF specification.
 pub use object::elf as constants;
 use object::elf::{FileFlags, Machine, RelocationType, SectionFlags, SectionType};
@@ -73,6 +75,8 @@ pub struct Settings {
     pub preamble: String,
     /// The assembly that belongs to no function.
     pub assembled: Vec<Assembled>,
+    /// Debug information is written, with these conventions, if the module has any.
+    pub debug: Option<crate::debug::Abi>,
 }
 
 /// A function of the module with its code.
@@ -95,6 +99,7 @@ pub struct Object<'a> {
     fragments: Vec<Fragment>,
     sections: Table<SectionId, Section>,
     symbols: Symbols<'a>,
+    debug: Vec<(SectionId, DebugSection)>,
 }
 
 impl Object<'_> {

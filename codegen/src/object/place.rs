@@ -7,7 +7,9 @@ use super::assembled::Unit;
 use super::data::{Fixup, word_at};
 use super::section::{Chooser, Contents, Piece, Section, SectionId, SectionKey};
 use super::symbols::{Definition, Symbols};
-use super::{Assembled, CompiledFunction, Conventions, Fragment, Object, SectionHeading, Settings, Target};
+use super::{
+    Assembled, CompiledFunction, Conventions, DebugSection, Fragment, Object, SectionHeading, Settings, Target,
+};
 use crate::entity::Table;
 use crate::error::{Error, Result};
 use crate::ir::{Address, Compound, Data, Global, GlobalId, GlobalKind, Linkage, Module, Variable};
@@ -64,8 +66,11 @@ impl<'a> Object<'a> {
         placer.aliases()?;
         placer.assembled_symbols(&mut functions)?;
         placer.fixups()?;
+        let debug = settings.debug.map(|abi| crate::debug::sections(module, &mut functions, &abi)).transpose()?;
+        let debug = debug.into_iter().flatten().enumerate().map(|(index, section)| placer.debug(index, section));
+        let debug = debug.collect::<Result<_>>()?;
         let Placer { sections, symbols, fragments, .. } = placer;
-        Ok(Object { module, conventions, settings, functions, fragments, sections, symbols })
+        Ok(Object { module, conventions, settings, functions, fragments, sections, symbols, debug })
     }
 
     /// The value of a variable that has a piece.
@@ -185,6 +190,13 @@ impl Placer<'_, '_> {
             }
         }
         Ok(())
+    }
+
+    fn debug(&mut self, index: usize, section: DebugSection) -> Result<(SectionId, DebugSection)> {
+        let (name, flags, entry_size) = (section.name.to_owned(), section.flags(), section.holds_strings.into());
+        let key = SectionKey { name, kind: elf::SHT_PROGBITS, flags, entry_size, group: None, code: None };
+        let size = section.bytes.len().try_into().unwrap_or(u32::MAX);
+        Ok((self.append(key, section.align, size, Contents::Debug(index))?.0, section))
     }
 
     fn variable(&mut self, id: GlobalId, variable: &Variable, data: &Data) -> Result<()> {

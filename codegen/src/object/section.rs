@@ -51,6 +51,8 @@ pub(super) enum Contents {
     Fragment(usize),
     /// The address of a constructor or destructor.
     Constructor(GlobalId),
+    /// The section of debug information with this index.
+    Debug(usize),
 }
 
 const READ: SectionFlags = elf::SHF_ALLOC;

@@ -57,6 +57,7 @@ pub(super) fn drop_undemanded(function: &mut Function, machine: &Machine) {
     for block in function.blocks.iter_mut() {
         block.params.retain(|&mut param| demanded[param] != 0);
     }
+    crate::debug::Notes::forget_inexact(function, &demanded);
 }
 
 fn demanded_bits(function: &Function, machine: &Machine) -> Table<Value, u32> {

@@ -182,15 +182,21 @@ impl<'src> Parser<'_, 'src> {
             expression = Some(Metadata(self.text.pos()));
             self.metadata_id_or_skip()?;
         }
+        let mut address = Span::default();
         if kind == DebugRecordKind::Assign {
             // The assignment's identity, its address, and that address's expression.
-            for _ in 0..3 {
-                self.debug_separator(b',')?;
-                self.metadata_operand()?;
+            self.debug_separator(b',')?;
+            self.metadata_id_or_skip()?;
+            self.debug_separator(b',')?;
+            self.debug_operands()?;
+            self.debug_separator(b',')?;
+            if self.text.rest().starts_with(super::location::EMPTY_EXPRESSION.as_bytes()) {
+                address = Span::new(operands.end as usize, self.body.operand_pool.len());
             }
+            self.metadata_id_or_skip()?;
         }
         let before = InstId(self.body.insts.len() as u32);
-        Ok(DebugRecord { before, kind, operands, variable, expression, location: None })
+        Ok(DebugRecord { before, kind, operands, address, variable, expression, location: None })
     }
 
     fn debug_separator(&mut self, separator: u8) -> Result<()> {

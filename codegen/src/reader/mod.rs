@@ -11,6 +11,7 @@ mod constant;
 mod data;
 mod global;
 mod instruction;
+mod location;
 mod metadata;
 mod number;
 mod outline;

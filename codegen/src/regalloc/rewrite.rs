@@ -188,7 +188,7 @@ impl Rewriter<'_> {
         let code = self.allocation.code;
         let (extent, mut insts) = (code.extents[block], std::mem::take(&mut function.blocks[block].insts));
         let exit = function.blocks[block].exit;
-        self.out.origin = insts.first().map_or(self.out.origin, |first| first.origin);
+        self.out.origin = insts.first().map_or(Origin::NONE, |first| first.origin);
         self.out.note(|| Event::Block(block));
         if let &[(source, index, _)] = code.incoming.of(block.index())
             && function.blocks[source].exit != Exit::Jump

@@ -38,7 +38,13 @@ struct Emitter<'a, 'm> {
     effects: usize,
 }
 
-pub(super) fn emit(out: &mut mir::Function, extractor: &Extractor<'_>, classes: &Classes<'_>, cfg: &Cfg<Block>) {
+/// Gives the register in which each class was last computed.
+pub(super) fn emit(
+    out: &mut mir::Function,
+    extractor: &Extractor<'_>,
+    classes: &Classes<'_>,
+    cfg: &Cfg<Block>,
+) -> impl Fn(Class) -> Reg + use<> {
     let nowhere = Computed { results: [Reg::NONE; 2], block: Block(0), is_waiting: false };
     let order = out.order.clone();
     let mut emitter = Emitter {
@@ -54,6 +60,8 @@ pub(super) fn emit(out: &mut mir::Function, extractor: &Extractor<'_>, classes: 
         effects: 0,
     };
     order.into_iter().for_each(|block| emitter.block(block));
+    let computed = emitter.computed;
+    move |class| computed[usize::from(class)].results[0]
 }
 
 impl Emitter<'_, '_> {

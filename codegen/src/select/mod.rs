@@ -78,13 +78,16 @@ pub fn select(function: lir::Function, machine: &Machine, settings: &Settings) -
     let mut extractor = Extractor::new(machine, settings);
     build(&mut extractor, &mut classes, &selected, &cfg);
     extractor.extract()?;
-    emit::emit(&mut selected, &extractor, &classes, &cfg);
+    let register_of = emit::emit(&mut selected, &extractor, &classes, &cfg);
     if selected.order.iter().any(|&block| selected.blocks[block].exit != function.blocks[block].exit) {
         // A branch had a constant condition.
         selected.order = selected.cfg().dominator_order();
     }
+    let class_of = classes.of_value;
     selected.resources = function.resources;
     sinking::sink(&mut selected, machine, &cfg, &loops);
+    let result = |value| class_of[value].map(|class| extractor.graph.constant(class).ok_or(register_of(class)));
+    crate::debug::Notes::note_selection(&mut selected, machine, result);
     Ok(selected)
 }
 

@@ -53,8 +53,8 @@ impl Verifier<'_> {
             }
         }
         require(end as usize == body.insts.len(), "an instruction lies in no block")?;
-        for record in &body.debug_records {
-            let operands = body.operand_pool.get(record.operands.range()).zip(body.insts.get(record.before.index()));
+        for (record, span) in body.debug_records.iter().flat_map(|own| [(own, own.operands), (own, own.address)]) {
+            let operands = body.operand_pool.get(span.range()).zip(body.insts.get(record.before.index()));
             let (operands, inst) = operands.ok_or_else(|| Error::new("a debug record is out of range"))?;
             operands.iter().try_for_each(|&operand| self.operand(operand)).map_err(|error| error.or_at(inst.pos))?;
         }

@@ -189,7 +189,7 @@ impl Object<'_> {
                 (&attachment.bytes, &attachment.relocations)
             }
             Contents::Fragment(index) => (&self.fragments[index].run.bytes, &self.fragments[index].run.relocations),
-            Contents::Variable(..) | Contents::Constructor(_) => (&[], &[]),
+            Contents::Variable(..) | Contents::Constructor(_) | Contents::Debug(_) => (&[], &[]),
         }
     }
 
@@ -208,6 +208,14 @@ impl Object<'_> {
             writer.pad_until(start + u64::from(piece.offset));
             match &piece.contents {
                 Contents::Constructor(_) => writer.write(&shifts.next().unwrap_or(0).to_le_bytes()),
+                Contents::Debug(index) => {
+                    for (bytes, relocation) in self.debug[*index].1.parts() {
+                        writer.write(bytes);
+                        for (relocation, shift) in relocation.into_iter().zip(&mut shifts) {
+                            writer.write(&shift.wrapping_add_signed(relocation.addend).to_le_bytes());
+                        }
+                    }
+                }
                 Contents::Variable(global, fixups) => for_each_run(self.value(*global), fixups, |run| {
                     match run {
                         Run::Bytes(bytes) => writer.write(bytes),

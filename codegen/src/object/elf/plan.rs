@@ -11,6 +11,7 @@ use rustc_hash::FxHashMap;
 use crate::entity::Table;
 use crate::ir::{ComdatId, Visibility};
 use crate::object::data::FixupKind;
+use crate::object::debug::Resolved;
 use crate::object::section::{Contents, SectionId};
 use crate::object::symbols::{Definition, EntryId};
 use crate::object::{Mapping, Object, Relocation, Target};
@@ -223,6 +224,18 @@ fn relocations(object: &Object<'_>) -> Table<SectionId, Vec<PlannedRelocation>> 
                 Contents::Function(index) | Contents::Attachment(index, _) | Contents::Fragment(index) => {
                     let (bytes, relocations) = object.code_of(&piece.contents);
                     relocations.iter().for_each(|relocation| add(of_code(index, bytes, relocation)));
+                }
+                Contents::Debug(index) => {
+                    for relocation in &object.debug[index].1.relocations {
+                        add(match object.resolve_debug(relocation.target) {
+                            Resolved::Section(section, shift) => {
+                                (relocation.offset, conventions.absolute[2], Base::Section(section, shift))
+                            }
+                            Resolved::Symbol(entry, kind) => {
+                                (relocation.offset, kind, base(object, entry, kind, || relocation.addend != 0))
+                            }
+                        });
+                    }
                 }
                 Contents::Constructor(function) => {
                     add((0, conventions.constructor.0, Base::Symbol(object.symbols.global(function))));
