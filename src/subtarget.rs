@@ -8,7 +8,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use thenar_codegen::error::{Error, Result};
 use thenar_codegen::ir::{AttributeSet, FunctionFlags, Module};
-use thenar_codegen::tables::{Core, Goal, Machine, Memory, Predicate, Predicates};
+use thenar_codegen::tables::{Core, Goal, Machine, Memory, Predicate, Predicates, Timing};
 
 use crate::generated::{TABLES, function, predicate, reg};
 use crate::options::{Eabi, FloatAbi, Options, RelocationModel};
@@ -106,6 +106,12 @@ impl Subtarget {
             reach: function::offset_reach(is_wide),
             short_elements: function::short_elements(is_thumb),
         };
+        let field = |name: &str| field_of(core, name).unwrap_or(0);
+        machine.timing = Timing {
+            pipelines_loads: field("pipelines_loads") != 0,
+            load_latency: field("load_latency"),
+            float_latency: field("float_latency"),
+        };
         let hard_float = wants_hard_float(triple, options) && machine.has(predicate::HasFPRegs);
         let gnu_eabi = options.eabi == Eabi::Gnu || options.eabi == Eabi::Default && triple.gnu;
         Ok(Subtarget { machine, triple, core, hard_float, gnu_eabi })
@@ -119,13 +125,17 @@ impl Subtarget {
 
     /// A number in the record of the core or its architecture, such as `branch_cycles`.
     pub fn field(&self, name: &str) -> Option<u32> {
-        self.core.fields.iter().find(|(field, _)| *field == name).map(|&(_, value)| value)
+        field_of(self.core, name)
     }
 }
 
 /// Whether the triple and options ask for floats in floating-point registers.
 pub(crate) fn wants_hard_float(triple: Triple, options: &Options) -> bool {
     options.float_abi == FloatAbi::Hard || options.float_abi == FloatAbi::Default && triple.hard_float
+}
+
+fn field_of(core: &Core, name: &str) -> Option<u32> {
+    core.fields.iter().find(|(field, _)| *field == name).map(|&(_, value)| value)
 }
 
 fn find_core(name: &str) -> Result<&'static Core> {

@@ -55,6 +55,8 @@ impl Affine {
 /// The sums of one loop.
 pub(super) struct Sums<'a> {
     pub known: FxHashMap<Value, Affine>,
+    /// One value for each symbol or slot whose address the loop takes. It is invariant, though it stands in the loop.
+    pub addresses: FxHashMap<(op::Op, u32), Value>,
     pub is_inside: &'a dyn Fn(Value) -> bool,
 }
 
@@ -72,6 +74,11 @@ impl Sums<'_> {
     /// Learns what an instruction of the loop computes. Tells whether that is a sum.
     pub fn learn(&mut self, function: &Function, value: Value) -> bool {
         let node = &function.insts[value].node;
+        if matches!(node.op, op::SYMBOL | op::FRAME) {
+            let first = *self.addresses.entry((node.op, node.imm)).or_insert(value);
+            self.known.insert(value, Affine { terms: smallvec::smallvec![(first, 1)], ..Affine::default() });
+            return true;
+        }
         if !matches!(node.op, op::ADD | op::SUB | op::SHL | op::MUL) {
             return false;
         }

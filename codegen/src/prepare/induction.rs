@@ -113,7 +113,7 @@ fn find_counters(
     uses: &Table<Value, u32>,
 ) -> Vec<Counter> {
     let params = &function.blocks[shape.header].params;
-    let mut sums = Sums { known: FxHashMap::default(), is_inside };
+    let mut sums = Sums { known: FxHashMap::default(), addresses: FxHashMap::default(), is_inside };
     for &param in params.iter().filter(|&&param| function.insts[param].ty == ValueType::I32) {
         sums.known.insert(param, Affine { counter: Some((param, 1)), ..Affine::default() });
     }
@@ -266,7 +266,11 @@ impl Rewriter<'_> {
         }
         terms.sort_by_key(|term| (term.1 as i32) < 0);
         let mut start = self.constant(0);
-        for (value, factor) in terms {
+        for (mut value, factor) in terms {
+            if let node @ Node { op: op::SYMBOL | op::FRAME, .. } = self.function.insts[value].node {
+                value = self.value(node);
+                self.function.blocks[preheader].insts.push(value);
+            }
             let magnitude = self.constant((factor as i32).unsigned_abs());
             let product = self.insert(preheader, None, op::MUL, value, magnitude);
             start = self.insert(preheader, None, if (factor as i32) < 0 { op::SUB } else { op::ADD }, start, product);

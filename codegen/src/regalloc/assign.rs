@@ -36,6 +36,8 @@ pub(super) struct Allocation<'a> {
     pub registers: Table<BundleId, Option<PhysReg>>,
     /// For the others, where they are in a register, in order.
     pub pieces: Table<BundleId, Vec<Piece>>,
+    /// The loops that a bundle has made room in, in order.
+    pub banned: Vec<(BundleId, crate::cfg::Loop)>,
     /// Every unit that something has had.
     pub used: RegSet,
     /// The registers that bundles wish for, where those live.
@@ -53,6 +55,7 @@ pub(super) fn assign<'a>(code: &'a Code, bundles: Bundles, context: &'a Context<
         registers: Table::filled(None, bundles.all.len()),
         pieces: Table::filled(Vec::new(), bundles.all.len()),
         used: code.clobbers.iter().fold(RegSet::EMPTY, |used, clobber| used | clobber.1),
+        banned: Vec::new(),
         wished: Timeline::new(code.point_count()),
         bundles,
     };
@@ -63,7 +66,9 @@ pub(super) fn assign<'a>(code: &'a Code, bundles: Bundles, context: &'a Context<
         if !wishes.is_empty() {
             bundle.ranges.iter().for_each(|range| allocation.wished.add(range.start, range.end, wishes));
         }
-        let priority = bundle.spill_cost.clamp(0.0, UNSPILLABLE) / (bundle.length as f32).sqrt();
+        // The length to the power 5/8: a long bundle is in the way of others, but not of one for each of its points.
+        let root = (bundle.length as f32).sqrt();
+        let priority = bundle.spill_cost.clamp(0.0, UNSPILLABLE) / (root * root.sqrt().sqrt());
         queue.push(u64::from(!priority.to_bits()) << 32 | u64::from(id.0));
     }
     queue.sort_unstable();

@@ -92,7 +92,13 @@ impl Bundles {
         }
         bundles.partners = Groups::new(bundles.all.len(), &partners);
         bundles.price_edges(code, function, context);
+        // Without other slots, a spill may be what makes the function move the stack pointer.
+        let has_frame = function.resources.slots.iter().any(|slot| slot.size != 0);
+        let frame_cost = if has_frame { 0.0 } else { context.cost(1.0, 1.0, 1.0) };
         for bundle in bundles.all.iter_mut() {
+            if bundle.values.first().is_some_and(|&value| code.constants[value].is_none()) {
+                bundle.spill_cost += frame_cost;
+            }
             if bundle.length <= SHORT && bundle.values.first().is_some_and(|&value| is_short_lived(code, value)) {
                 bundle.spill_cost = UNSPILLABLE;
             }

@@ -116,6 +116,10 @@ impl Cache {
             .for_each(|piece| allocation.occupancy.taken.remove(piece.start, piece.end, context.units(piece.register)));
         let bundle = &allocation.bundles.all[id];
         let (taken, bank) = (&allocation.occupancy.taken, context.bank(bundle.ty).1);
+        let banned = &allocation.banned;
+        let is_banned = |block: Block| {
+            !banned.is_empty() && code.loops.of(block).is_some_and(|inner| banned.binary_search(&(id, inner)).is_ok())
+        };
         let mut pieces = pieces.iter().peekable();
         self.spans.clear();
         for range in &bundle.ranges {
@@ -151,7 +155,7 @@ impl Cache {
                     wish: mention.filter(|mention| mention.at == start).and_then(|mention| mention.fixed),
                     is_entry: start == extent.start,
                     continues: start != extent.start && start != range.start,
-                    free: taken.absent(start, piece.end, piece.allowed),
+                    free: if is_banned(block) { RegSet::EMPTY } else { taken.absent(start, piece.end, piece.allowed) },
                     is_done: false,
                     is_held: false,
                     is_useful: false,

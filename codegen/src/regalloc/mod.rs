@@ -4,6 +4,7 @@
 //! 2. [`ranges`] finds where each value is live.
 //! 3. [`bundles`] joins values that edges and ties want in one place, and prices each bundle's choices.
 //! 4. [`assign`] gives whole bundles registers, the most valuable first, then trades where that lowers the total.
+//!    [`congestion`] takes registers back from those that only pass through a hot loop.
 //! 5. A bundle without a register lives in a slot, or is a constant that can be computed again. [`spill`] finds a
 //!    register for each of its mentions, and [`cache`] keeps it in one between mentions wherever one is free.
 //! 6. [`rewrite`] puts the registers in, and [`moves`] orders the copies, stores and loads that join the pieces.
@@ -15,6 +16,7 @@ mod assign;
 mod bundles;
 mod cache;
 mod check;
+mod congestion;
 mod mentions;
 mod moves;
 mod occupancy;
@@ -127,6 +129,9 @@ pub fn allocate(
     let ranges = ranges::find(&code, function);
     let bundles = bundles::Bundles::new(&code, ranges, function, &context);
     let mut allocation = assign::assign(&code, bundles, &context);
+    if machine.goal != Goal::Size && settings.effort == Effort::Full {
+        congestion::relieve(&mut allocation);
+    }
     spill::place_mentions(&mut allocation, function)?;
     cache::keep_in_registers(&mut allocation, function);
     rewrite::rewrite(function, &allocation, &ties, settings.check)

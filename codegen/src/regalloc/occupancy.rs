@@ -79,6 +79,16 @@ impl Occupancy {
         }
     }
 
+    /// Frees `units` at those of the points where `owner` has them.
+    pub fn release(&mut self, start: Point, end: Point, units: RegSet, owner: BundleId) {
+        let points = start as usize..end as usize;
+        for unit in units.units() {
+            for (taken, &holder) in self.taken.0[points.clone()].iter_mut().zip(&self.owners[unit][points.clone()]) {
+                *taken &= !(u64::from(holder == owner) << unit);
+            }
+        }
+    }
+
     /// Visits the owner of `units` at each point where that changes, until `visit` gives false. No instruction may
     /// clobber the units at these points.
     pub fn all_owners(&self, start: Point, end: Point, units: RegSet, mut visit: impl FnMut(BundleId) -> bool) -> bool {

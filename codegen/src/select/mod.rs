@@ -9,16 +9,16 @@ mod emit;
 mod extract;
 mod facts;
 mod graph;
+mod scheduling;
+mod sinking;
 mod stopped;
 mod trace;
-
-mod sinking;
 
 use crate::cfg::{Cfg, Loops};
 use crate::entity::Table;
 use crate::lir::{self, Detail, Node, Value, op};
 use crate::mir::{self, Block, Origin, Role};
-use crate::tables::{Machine, Properties};
+use crate::tables::{Goal, Machine, Properties, Timing};
 use crate::{Effort, frequency};
 use extract::Extractor;
 pub use facts::Facts;
@@ -86,6 +86,9 @@ pub fn select(function: lir::Function, machine: &Machine, settings: &Settings) -
     let class_of = classes.of_value;
     selected.resources = function.resources;
     sinking::sink(&mut selected, machine, &cfg, &loops);
+    if settings.effort == Effort::Full && machine.goal == Goal::Speed && machine.timing != Timing::default() {
+        scheduling::schedule(&mut selected, machine);
+    }
     let result = |value| class_of[value].map(|class| extractor.graph.constant(class).ok_or(register_of(class)));
     crate::debug::Notes::note_selection(&mut selected, machine, result);
     Ok(selected)

@@ -35,6 +35,17 @@ impl Default for Memory {
     }
 }
 
+/// How a core's pipeline delays results. The default is a core on which order does not matter.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Timing {
+    /// A load is quicker directly after another that it does not depend on.
+    pub pipelines_loads: bool,
+    /// The cycles from a load to the first instruction that can read its result without waiting.
+    pub load_latency: u32,
+    /// The same for floating-point arithmetic.
+    pub float_latency: u32,
+}
+
 /// The tables under one set of predicates.
 pub struct Machine {
     /// The target.
@@ -45,6 +56,8 @@ pub struct Machine {
     pub goal: Goal,
     /// What loads and stores can do. A target sets this once the machine is made.
     pub memory: Memory,
+    /// What scheduling should mind. Set likewise.
+    pub timing: Timing,
     available: Box<[FormSet]>,
     selectable: Box<[FormSet]>,
 }
@@ -59,7 +72,15 @@ impl Machine {
             tables.instructions.iter().map(mask).collect()
         };
         let selectable = forms(&|form| form.registers.iter().all(|&set| set.is_empty() || !reserved.contains(set)));
-        Machine { tables, predicates, goal, memory: Memory::default(), available: forms(&|_| true), selectable }
+        Machine {
+            tables,
+            predicates,
+            goal,
+            memory: Memory::default(),
+            timing: Timing::default(),
+            available: forms(&|_| true),
+            selectable,
+        }
     }
 
     /// Whether `predicate` holds.
