@@ -21,6 +21,7 @@ mod debug;
 pub mod expand;
 pub mod finish;
 pub mod frame;
+mod ge_flags;
 pub mod generated;
 pub mod late;
 pub mod machine_text;

@@ -14,7 +14,6 @@ use thenar_codegen::error::{Error, Result};
 use thenar_codegen::ir::{AttributeSetId, BodySource, Global, GlobalId, Module};
 use thenar_codegen::object::{self, CompiledFunction, FunctionCode, Object};
 
-use crate::assembler;
 use crate::attributes::{CONVENTIONS, UsedSubtargets};
 use crate::debug;
 use crate::generated::predicate;
@@ -22,6 +21,7 @@ use crate::observer::{Observer, Stopwatch};
 use crate::options::{FileType, Options, RelocationModel};
 use crate::pipeline::Job;
 use crate::subtarget::{Subtarget, SubtargetKey, Subtargets};
+use crate::{assembler, ge_flags};
 
 /// The IR text that is worth starting one more thread for: about a millisecond of work.
 const TEXT_BYTES_PER_THREAD: usize = 48 << 10;
@@ -55,6 +55,8 @@ pub fn compile<'a>(module: &'a Module<'a>, options: &Options, observer: &dyn Obs
 /// What the functions of a module share.
 pub(crate) struct Setup {
     by_attributes: Table<AttributeSetId, Option<Arc<Subtarget>>>,
+    /// The subtargets of the functions that may overwrite the GE flags; empty unless the options allow that.
+    overwriting_ge: Table<GlobalId, Option<Arc<Subtarget>>>,
     of_options: Result<Arc<Subtarget>>,
     scope: assembler::Scope,
     /// The module's own assembly.
@@ -78,6 +80,16 @@ impl Setup {
                 by_attributes[global.attributes] = Some(subtarget.map_err(|error| error.or_at(global.pos))?);
             }
         }
+        let mut overwriting_ge = Table::default();
+        if options.scalar_dsp {
+            for (global, &allowed) in module.globals.iter().zip(ge_flags::may_overwrite(module).iter()) {
+                let key = SubtargetKey {
+                    may_overwrite_ge: true,
+                    ..SubtargetKey::of(&module.attribute_sets[global.attributes])
+                };
+                overwriting_ge.add((allowed && body(global).is_some()).then(|| subtargets.get(key)).transpose()?);
+            }
+        }
         let with_text = options.file_type == FileType::Assembly;
         let (mut assembled, mut scope) = (Vec::new(), assembler::Scope::default());
         if !module.asm.is_empty() {
@@ -89,7 +101,7 @@ impl Setup {
             assembled.push(own);
         }
 
-        Ok(Setup { by_attributes, of_options, scope, assembled })
+        Ok(Setup { by_attributes, overwriting_ge, of_options, scope, assembled })
     }
 
     /// The job of compiling `global`, if it is a function that the module defines.
@@ -102,6 +114,7 @@ impl Setup {
     ) -> Option<Job<'a>> {
         let data = &module.globals[global];
         let subtarget = body(data).and(self.by_attributes[data.attributes].as_ref())?;
+        let subtarget = self.overwriting_ge.get(global.0 as usize).and_then(Option::as_ref).unwrap_or(subtarget);
         Some(Job { module, global, subtarget, options, scope: &self.scope, observer })
     }
 }

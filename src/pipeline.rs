@@ -69,7 +69,7 @@ impl<'a> Job<'a> {
             observer.explained(&Explanation::new(module, global, &body, &lir, machine, trace));
         }
         let mir = select::select(lir, machine, &settings)
-            .map_err(|failure| error_at(&body, failure.origin, format!("no instruction gives `{}`", failure.node)))?;
+            .map_err(|failure| error_at(&body, failure.origin, abi::unselectable(failure.node)))?;
         let mut progress = Progress { watch, ..self.resume(body, mir, Pass::Select) };
         progress.after(Pass::Select)?;
         Ok(progress)

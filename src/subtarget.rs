@@ -41,6 +41,8 @@ pub struct SubtargetKey<'a> {
     pub optsize: bool,
     /// `minsize`.
     pub minsize: bool,
+    /// Selection may bring in instructions that overwrite the GE flags.
+    pub may_overwrite_ge: bool,
 }
 
 impl<'a> SubtargetKey<'a> {
@@ -52,6 +54,7 @@ impl<'a> SubtargetKey<'a> {
             soft_float: attributes.get("use-soft-float") == Some("true"),
             optsize: attributes.flags.contains(FunctionFlags::OPTSIZE),
             minsize: attributes.flags.contains(FunctionFlags::MINSIZE),
+            may_overwrite_ge: false,
         }
     }
 }
@@ -85,6 +88,7 @@ impl Subtarget {
         predicates.set(predicate::IsRWPI, rwpi);
         predicates.set(predicate::ReserveR9, rwpi || predicates.has(predicate::ReserveR9));
         predicates.set(predicate::IsLinux, triple.linux);
+        predicates.set(predicate::MayOverwriteGE, key.may_overwrite_ge);
         predicates.set(predicate::OptMinSize, key.minsize);
         predicates.set(predicate::OptSize, key.optsize || key.minsize);
         // Without literals, `movt` is the only way to a constant on a core that has it.

@@ -8,7 +8,7 @@ use thenar_codegen::lir::{Detail, Value};
 use thenar_codegen::mir::{Access, RegSet, Site, SiteKind, Symbol};
 
 use super::convention::CALL_CLOBBERS;
-use super::{Arm, units};
+use super::{Arm, acle, register, units};
 use crate::generated::{node, predicate, reg};
 
 pub(super) const MCOUNT: &str = "llvm.arm.gnu.eabi.mcount";
@@ -101,6 +101,10 @@ impl Arm<'_> {
                 builder.emit_with(node::ARMspace, bytes as u32, &[], Detail::None);
                 return Ok(builder.zero(inst.ty).parts);
             }
+            Intrinsic::ReadRegister | Intrinsic::ReadVolatileRegister | Intrinsic::WriteRegister => {
+                return register::lower(builder, inst);
+            }
+            Intrinsic::Other => return acle::lower(builder, inst, call, name),
             _ => return Err(unsupported(name)),
         }
         Ok(Parts::new())

@@ -2,6 +2,7 @@
 //!
 //! The nodes that it makes beside the generic ones are declared in `patterns/lowering.isle`.
 
+mod acle;
 mod address;
 mod assembly;
 mod atomic;
@@ -9,6 +10,7 @@ mod constraint;
 mod convention;
 mod intrinsic;
 mod patch_point;
+mod register;
 mod runtime;
 
 use std::cell::OnceCell;
@@ -27,6 +29,8 @@ use thenar_codegen::tables::Predicate;
 use crate::generated::{TABLES, predicate, reg};
 use crate::options::Options;
 use crate::subtarget::Subtarget;
+pub(crate) use acle::{instruction_named_after, unselectable};
+pub(crate) use register::reads_status_register;
 
 /// AAPCS, "Stack constraints at a public interface".
 const STACK_ALIGN: u32 = 8;

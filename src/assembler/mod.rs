@@ -38,8 +38,9 @@ pub(crate) use function::{assemble_function, note_labels};
 use reader::Reader;
 pub(crate) use reader::Scope;
 use source::Failure;
+pub(crate) use spelling::with_status_fields;
 pub(crate) use stack_map::{assemble_stack_maps, call_bytes};
-pub(crate) use syntax::register_named;
+pub(crate) use syntax::{member_named, register_named};
 
 /// The size of the smallest instruction.
 fn instruction_bytes(thumb: bool) -> u32 {

@@ -138,13 +138,11 @@ impl Program {
                 // The linker may replace a public function, and brings a call to one into the right instruction set.
                 let switches =
                     symbol.declaration.kind == Some(elf::STT_FUNC) && near.is_some_and(|near| near.thumb != item.thumb);
-                let is_linkers = symbol.declaration.binding == Some(elf::STB_WEAK) || switches;
+                let is_linkers = symbol.is_public() || switches;
                 let address =
                     near.filter(|_| !(is_jump && is_linkers)).map(|near| value.number.wrapping_add(near.offset.into()));
                 match (kind, address) {
-                    (OperandKind::Symbol, Some(address))
-                        if is_jump && !symbol.is_public() && candidate.inst.opcode != opcode::BLX_symbol =>
-                    {
+                    (OperandKind::Symbol, Some(address)) if is_jump && candidate.inst.opcode != opcode::BLX_symbol => {
                         address.wrapping_sub(item.offset.into())
                     }
                     (OperandKind::Symbol, _) => {

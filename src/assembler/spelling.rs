@@ -213,8 +213,7 @@ impl Spelling {
 
     fn status_fields(&self) -> Option<Spelling> {
         let first = self.operands.first().filter(|_| self.mnemonic == "msr")?;
-        let (_, full) = STATUS_FIELDS.iter().find(|row| row.0.eq_ignore_ascii_case(first))?;
-        Some(self.with_operand(0, (*full).to_owned()))
+        Some(self.with_operand(0, with_status_fields(first).to_owned())).filter(|other| other != self)
     }
 
     /// A shift by 0 is none, and `asl` is `lsl`.
@@ -338,4 +337,9 @@ impl Spelling {
 
 fn is_zero(immediate: &str) -> bool {
     matches!(immediate.trim().trim_start_matches('#').trim(), "0" | "0x0" | "0x00")
+}
+
+/// The name by which `msr` writes a status register.
+pub(crate) fn with_status_fields(name: &str) -> &str {
+    STATUS_FIELDS.iter().find(|row| row.0.eq_ignore_ascii_case(name)).map_or(name, |row| row.1)
 }

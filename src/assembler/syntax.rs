@@ -283,7 +283,8 @@ fn float_bits(text: &mut Cursor<'_>, style: Style) -> Option<u32> {
     }
 }
 
-/// Fills in the registers that the syntax leaves out, as they are tied or fixed. False if tied ones differ.
+/// Fills in the registers that the syntax leaves out, as they are tied or fixed. False if two differ that
+/// are one in every form.
 fn complete_registers(inst: &mut Inst, mut given: u8) -> bool {
     let (info, form) = (TABLES.info(inst.opcode), form_of(inst));
     for at in members((info.uses | info.defs) & !given) {
@@ -300,6 +301,6 @@ fn complete_registers(inst: &mut Inst, mut given: u8) -> bool {
         if given >> to & 1 == 0 {
             inst.ops[to] = inst.ops[from];
         }
-        inst.ops[to] == inst.ops[from]
+        inst.ops[to] == inst.ops[from] || form.tie == Some((a, b))
     })
 }

@@ -80,6 +80,7 @@ flag_set!(
         ELEMENTTYPE = 5 "elementtype",
         INREG = 6 "inreg",
         NEST = 7 "nest",
+        IMMARG = 15 "immarg",
         NOALIAS = 8 "noalias",
     }
 );

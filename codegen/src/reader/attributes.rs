@@ -10,7 +10,7 @@ use crate::ir::{Align, AttributeSet, AttributeSetId, CallingConvention, Function
 fn is_param_hint(word: &str) -> bool {
     matches!(word,
         "noundef" | "nonnull" | "captures" | "nocapture" | "readonly" | "readnone" | "writeonly" | "dereferenceable"
-        | "dereferenceable_or_null" | "range" | "immarg" | "nofree" | "initializes" | "writable" | "dead_on_unwind"
+        | "dereferenceable_or_null" | "range" | "nofree" | "initializes" | "writable" | "dead_on_unwind"
         | "dead_on_return" | "allocalign" | "allocptr" | "nofpclass" | "noext")
 }
 

@@ -143,13 +143,17 @@ impl Emitter<'_, '_> {
             _ => None,
         };
         self.compute_inputs(cover);
+        const MEMORY: Properties = Properties::LOAD.with(Properties::STORE);
         let start = self.insts.len();
         let results = self.steps(cover);
         for emitted in &mut self.insts[start..] {
             let info = self.extractor.machine.info(emitted.opcode);
             match (inst.detail, site) {
                 (_, Some(site)) if info.is(Properties::CALL) => emitted.ops[EXTRA_OPERAND] = site.0,
-                (Detail::Access(access), _) if info.is(Properties::LOAD.with(Properties::STORE)) => {
+                // An effect that touches no memory has a volatile access to keep an instruction that is otherwise pure.
+                (Detail::Access(access), _)
+                    if info.is(MEMORY) || !self.extractor.machine.tables.node(inst.node.op).properties.any(MEMORY) =>
+                {
                     emitted.access = access
                 }
                 _ => {}

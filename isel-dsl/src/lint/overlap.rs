@@ -22,8 +22,8 @@ struct Encoding<'m> {
     id: InstructionId,
     form: &'m Form,
     fixed_mask: u32,
-    /// The syntax with `R` for each register and `N` for each number.
-    shape: String,
+    /// The syntax with `R` for each register and `N` for each number, and with each text that an enum can have.
+    shapes: BTreeSet<String>,
     groups: OnceCell<Vec<Group>>,
 }
 
@@ -81,15 +81,17 @@ fn placed(field: &Field, value: u32) -> u32 {
 impl<'m> Encoding<'m> {
     fn new(model: &'m Model, id: InstructionId, form: &'m Form) -> Self {
         let record = &model.instructions[id];
-        let mut shape = String::new();
+        let mut shapes = BTreeSet::from([String::new()]);
         for part in &form.syntax {
+            let (mut shape, mut texts) = (String::new(), Vec::new());
+            let has_operands = |shape: &str| shape.contains(' ') || shapes.iter().any(|it| it.contains(' '));
             match part {
                 Syntax::Text(text) => {
                     for piece in text.split_inclusive(|letter: char| !letter.is_alphanumeric()) {
                         let word = piece.trim_end_matches(|letter: char| !letter.is_alphanumeric());
                         shape += match word {
                             _ if model.registers.contains_key(word) => "R",
-                            _ if word.parse::<u32>().is_ok() && shape.contains(' ') => "N",
+                            _ if word.parse::<u32>().is_ok() && has_operands(&shape) => "N",
                             _ => word,
                         };
                         shape += &piece[word.len()..];
@@ -98,17 +100,26 @@ impl<'m> Encoding<'m> {
                 Syntax::Condition => {}
                 Syntax::FlagSuffix => shape.push('s'),
                 Syntax::Operand(at, _) if record.register(*at).is_some() => shape.push('R'),
+                Syntax::Operand(at, _) if let Type::Enum(id) = record.ty(*at) => {
+                    shape.push('N');
+                    texts.extend(model.enums[id].members.values().map(|member| member.1.clone()));
+                }
                 Syntax::Operand(..) | Syntax::Derived(..) => shape.push('N'),
             }
+            texts.push(shape);
+            shapes = shapes.iter().flat_map(|start| texts.iter().map(move |text| format!("{start}{text}"))).collect();
         }
         let fixed_mask = form.fields.iter().fold(u32::MAX, |mask, field| mask & !placed(field, u32::MAX));
-        Encoding { id, form, fixed_mask, shape, groups: OnceCell::new() }
+        Encoding { id, form, fixed_mask, shapes, groups: OnceCell::new() }
     }
 
     /// A relocated operand has a syntax of its own, so there the mnemonic must do.
     fn reads_like(&self, other: &Encoding<'_>) -> bool {
         let is_relocated = self.form.relocation != 0 || other.form.relocation != 0;
-        self.shape == other.shape || is_relocated && self.shape.split(' ').next() == other.shape.split(' ').next()
+        let mnemonics = |it: &Encoding<'_>| -> BTreeSet<String> {
+            it.shapes.iter().filter_map(|shape| shape.split(' ').next().map(str::to_owned)).collect()
+        };
+        !self.shapes.is_disjoint(&other.shapes) || is_relocated && !mnemonics(self).is_disjoint(&mnemonics(other))
     }
 
     /// One group for each register, one for the condition, and one of samples for all the immediates.
