@@ -28,6 +28,11 @@ pub enum FloatAbi {
     Hard,
 }
 
+impl FloatAbi {
+    /// How llc and clang spell each value.
+    pub const NAMES: &[(&str, Self)] = &[("default", Self::Default), ("soft", Self::Soft), ("hard", Self::Hard)];
+}
+
 /// `-relocation-model`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum RelocationModel {
@@ -42,6 +47,18 @@ pub enum RelocationModel {
     Rwpi,
     /// Both `Ropi` and `Rwpi`.
     RopiRwpi,
+}
+
+impl RelocationModel {
+    /// How llc and clang spell each value.
+    pub const NAMES: &[(&str, Self)] = &[
+        ("static", Self::Static),
+        ("pic", Self::Pic),
+        ("dynamic-no-pic", Self::Static),
+        ("ropi", Self::Ropi),
+        ("rwpi", Self::Rwpi),
+        ("ropi-rwpi", Self::RopiRwpi),
+    ];
 }
 
 /// `-filetype`.
@@ -129,6 +146,12 @@ impl Pass {
     }
 }
 
+impl Eabi {
+    /// How llc and clang spell each value.
+    pub const NAMES: &[(&str, Self)] =
+        &[("default", Self::Default), ("4", Self::Arm), ("5", Self::Arm), ("gnu", Self::Gnu)];
+}
+
 /// How to compile a module.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -140,6 +163,8 @@ pub struct Options {
     pub cpu: Option<String>,
     /// `-mattr`: a list with commas, applied after each function's `target-features`.
     pub features: String,
+    /// Such a list for functions without `target-features`, and for what lies outside functions.
+    pub default_features: String,
     /// `-float-abi`.
     pub float_abi: FloatAbi,
     /// `-relocation-model`.

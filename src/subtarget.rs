@@ -76,7 +76,8 @@ impl Subtarget {
         turn_on(&mut predicates, core.features);
         predicates.set(predicate::IsThumb, triple.thumb || predicates.has(predicate::NoARM));
         predicates.set(predicate::SoftFloat, key.soft_float);
-        for item in key.features.split(',').chain(options.features.split(',')).filter(|item| !item.is_empty()) {
+        let own = if key.features.is_empty() { &options.default_features } else { key.features };
+        for item in own.split(',').chain(options.features.split(',')).filter(|item| !item.is_empty()) {
             apply_feature(&mut predicates, item)?;
         }
         check_features(&predicates, core)?;

@@ -9,6 +9,7 @@ mod atomic;
 mod constraint;
 mod convention;
 mod intrinsic;
+mod kind;
 mod patch_point;
 mod register;
 mod runtime;
@@ -17,10 +18,11 @@ use std::cell::OnceCell;
 
 use thenar_codegen::error::{Error, Result};
 use thenar_codegen::ir::{
-    Body, Call, Callee, CallingConvention, GlobalId, InlineAsm, Inst, Linkage, Module, Ordering, Type,
+    Body, Call, CallingConvention, FunctionFlags, GlobalId, InlineAsm, Inst, Linkage, Module, Ordering, Type,
 };
 use thenar_codegen::legalise::{
-    Assignment, Builder, Packing, Parts, ResultRegisters, Routine, Settings, Signature, Target, legalise,
+    Assignment, Builder, CallSite, Packing, Parts, ResultRegisters, Routine, Settings, Signature, Target, Typed,
+    legalise,
 };
 use thenar_codegen::lir::{self, Value};
 use thenar_codegen::mir::{PhysReg, RegSet, Symbol};
@@ -31,6 +33,7 @@ use crate::options::Options;
 use crate::subtarget::Subtarget;
 pub(crate) use acle::{instruction_named_after, unselectable};
 pub(crate) use register::reads_status_register;
+pub use kind::{FunctionKind, Return, SECURE_ENTRY_PREFIX};
 
 /// AAPCS, "Stack constraints at a public interface".
 const STACK_ALIGN: u32 = 8;
@@ -42,6 +45,7 @@ struct Arm<'a> {
     module: &'a Module<'a>,
     global: GlobalId,
     subtarget: &'a Subtarget,
+    kind: FunctionKind,
     /// The first refusal by a hook that cannot return one.
     refusal: OnceCell<Error>,
 }
@@ -54,9 +58,10 @@ pub fn lower(
     subtarget: &Subtarget,
     _options: &Options,
 ) -> Result<lir::Function> {
-    let arm = Arm { module, global, subtarget, refusal: OnceCell::new() };
-    arm.check_kind(body)?;
+    let kind = FunctionKind::of(&module.attribute_sets[module.globals[global].attributes], subtarget)?;
+    let arm = Arm { module, global, subtarget, kind, refusal: OnceCell::new() };
     let function = legalise(module, global, body, &subtarget.machine, &arm)?;
+    kind.check(&function)?;
     arm.refusal.into_inner().map_or(Ok(function), Err)
 }
 
@@ -71,26 +76,9 @@ impl Arm<'_> {
         self.subtarget.has(predicate)
     }
 
-    fn attribute(&self, key: &str) -> Option<&str> {
-        self.module.attribute_sets[self.module.globals[self.global].attributes].get(key)
-    }
-
     /// Fails the function, at the instruction that is being translated.
     fn refuse(&self, builder: &Builder, cause: &str) {
         self.refusal.get_or_init(|| Error::at(builder.current().pos, cause));
-    }
-
-    /// Refuses the kinds of function and call that need a sequence of their own.
-    fn check_kind(&self, body: &Body) -> Result<()> {
-        let secure_call = |call: &Call| {
-            call.callee == Callee::Indirect
-                && self.module.attribute_sets[call.attributes].get("cmse_nonsecure_call").is_some()
-        };
-        let own = ["interrupt", "cmse_nonsecure_entry"].into_iter().find(|key| self.attribute(key).is_some());
-        match own.or_else(|| body.calls.iter().any(secure_call).then_some("cmse_nonsecure_call")) {
-            Some(key) => Err(Error::at(self.module.globals[self.global].pos, format!("`{key}` is not supported"))),
-            None => Ok(()),
-        }
     }
 }
 
@@ -108,6 +96,7 @@ impl Target for Arm<'_> {
             calls_to_share_address: shares_addresses.then_some(CALLS_TO_SHARE_ADDRESS),
             exception_registers: Some([reg::r0, reg::r1]),
             link_register: Some(reg::lr),
+            trusts_callers: self.kind.returns != Return::FromSecure,
         }
     }
 
@@ -149,7 +138,13 @@ impl Target for Arm<'_> {
     /// low register left for an address once the arguments are in theirs.
     fn allows_sibling_call(&self, callee: Option<Symbol>, required: bool) -> bool {
         let weak = matches!(callee, Some(Symbol::Global(index)) if self.module.globals[GlobalId(index)].linkage == Linkage::ExternWeak);
-        required || !weak && (self.has(predicate::IsWide) || self.has(predicate::HasV8MBaseline) && callee.is_some())
+        let fits = !weak && (self.has(predicate::IsWide) || self.has(predicate::HasV8MBaseline) && callee.is_some());
+        self.kind.allows_jump() && (required || fits)
+    }
+
+    fn call(&self, builder: &Builder, call: &Call, site: &CallSite) -> Result<Typed> {
+        let is_non_secure = call.flags.contains(FunctionFlags::NON_SECURE_CALL);
+        if is_non_secure { self.call_non_secure(builder, site) } else { Ok(builder.call(site)) }
     }
 
     fn routine(&self, routine: Routine) -> Option<(&'static str, CallingConvention)> {

@@ -10,7 +10,7 @@ use thenar_codegen::mir::{Block, Cond, EXTRA_OPERAND, Exit, Function, Inst, Opco
 use thenar_codegen::object::constants::{self as elf, RelocationType};
 use thenar_codegen::tables::Properties;
 
-use super::{data_inst, glued, instruction_unit, jump_tables};
+use super::{data_inst, glued, instruction_unit, jump_tables, secure};
 use crate::expand::expand_into;
 use crate::generated::enums::{ApsrFields, SpecialRegister};
 use crate::generated::{opcode, predicate, reg};
@@ -151,6 +151,10 @@ impl Chooser<'_> {
                     matches!(kind, SiteKind::Target(index) if self.line.resources.embedded[index as usize].is_empty());
                 self.line.insts.extend((!is_empty).then_some(pseudo));
                 Ok(())
+            }
+            opcode::SECURE_RETURN | opcode::NON_SECURE_CALL | opcode::NON_SECURE_CALL_floats => {
+                let parts = secure::expand(&mut self.line, self.subtarget, pseudo);
+                parts.into_iter().rev().try_for_each(|part| self.prepend(part))
             }
             opcode::SPACE | opcode::DATA | Opcode::LABEL => {
                 self.close_run()?;

@@ -2,11 +2,13 @@
 
 mod encode;
 mod forms;
+mod handlers;
 mod index_table;
 mod it_blocks;
 mod jump_tables;
 mod print;
 mod relax;
+mod secure;
 mod zero_tests;
 
 use thenar_codegen::entity::Entity;
@@ -14,14 +16,16 @@ use thenar_codegen::error::{Error, Result};
 use thenar_codegen::ir::{GlobalId, Module};
 use thenar_codegen::layout::{self, Data, Layout, Line};
 use thenar_codegen::liveness::Liveness;
-use thenar_codegen::mir::{Function, Inst, Origin};
+use thenar_codegen::mir::{Function, Inst, Origin, Symbol};
 use thenar_codegen::object::FunctionCode;
 
+use crate::abi::{FunctionKind, Return, SECURE_ENTRY_PREFIX};
 use crate::debug::FrameNotes;
 use crate::frame::Unwind;
 use crate::generated::{opcode, predicate};
 use crate::subtarget::Subtarget;
 pub(crate) use encode::HALF_RELOCATIONS;
+pub use handlers::Invoke;
 pub(crate) use print::SPECIFIERS;
 use relax::Relaxer;
 
@@ -34,11 +38,14 @@ pub struct Linear {
     pub unwind: Option<Unwind>,
     /// Present if it has debug information.
     pub debug: Option<Box<FrameNotes>>,
+    /// The sites that unwind to landing pads. Their labels must stay in the line, in this order.
+    pub invokes: Vec<Invoke>,
 }
 
 /// Puts a function that has its frame in a line, in [`Function::order`].
 pub fn linearise(mut function: Function, subtarget: &Subtarget) -> Result<Linear> {
     let machine = &subtarget.machine;
+    let invokes = handlers::mark_invokes(&mut function);
     let mut ranks = vec![u32::MAX; function.blocks.len()];
     for (rank, block) in function.order.iter().enumerate() {
         ranks[block.index()] = rank as u32;
@@ -52,7 +59,7 @@ pub fn linearise(mut function: Function, subtarget: &Subtarget) -> Result<Linear
     if subtarget.has(predicate::IsThumb2) {
         it_blocks::insert(&mut line, machine)?;
     }
-    Ok(Linear { line, unwind: None, debug: None })
+    Ok(Linear { line, unwind: None, debug: None, invokes })
 }
 
 /// Gives each instruction and literal its offset. The result tells where each origin's code is.
@@ -75,10 +82,18 @@ pub fn assemble(
 ) -> Result<FunctionCode> {
     let layout = lay_out(linear.line, subtarget)?;
     let mut code = encode::encode(&layout, subtarget)?;
-    code.attachments = linear.unwind.as_ref().map(index_table::attachments).unwrap_or_default();
     code.debug = linear.debug.map_or(Ok(None), |frame| frame.describe(&layout, subtarget, module))?;
+    let function = &module.globals[global];
+    let personality = function.function().and_then(|function| function.personality);
+    let handlers = personality.filter(|_| !linear.invokes.is_empty()).map(|personality| {
+        handlers::describe(&layout, &subtarget.machine, &linear.invokes, Symbol::Global(personality.0))
+    });
+    let entry = linear.unwind.as_ref().map(|unwind| index_table::Entry { unwind, handlers: handlers.as_ref() });
+    code.attachments = entry.map(index_table::attachments).unwrap_or_default();
+    let kind = FunctionKind::of(&module.attribute_sets[function.attributes], subtarget)?;
+    code.second_name = (kind.returns == Return::FromSecure).then_some(SECURE_ENTRY_PREFIX);
     if with_text {
-        code.text = Some(print::print(&layout, linear.unwind.as_ref(), subtarget, module, global)?);
+        code.text = Some(print::print(&layout, entry, subtarget, module, global)?);
     }
     Ok(code)
 }

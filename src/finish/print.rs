@@ -13,7 +13,6 @@ use thenar_codegen::tables::{OperandKind, Properties, Tables};
 
 use super::encode::{addend, word_relocation};
 use super::{index_table, instruction_unit};
-use crate::frame::Unwind;
 use crate::generated::opcode;
 use crate::subtarget::Subtarget;
 
@@ -37,7 +36,7 @@ pub(crate) const SPECIFIERS: [(RelocationType, &str); 14] = [
 
 pub(super) fn print(
     layout: &Layout,
-    unwind: Option<&Unwind>,
+    unwind: Option<index_table::Entry<'_>>,
     subtarget: &Subtarget,
     module: &Module<'_>,
     global: GlobalId,
@@ -45,7 +44,7 @@ pub(super) fn print(
     let printer =
         Printer { layout, tables: subtarget.machine.tables, module, global, unit: instruction_unit(subtarget) };
     let mut text = String::from(if unwind.is_some() { "\t.fnstart\n" } else { "" });
-    let end = |text: &mut String| unwind.map_or(Ok(()), |unwind| index_table::write_directives(unwind, text));
+    let end = |text: &mut String| unwind.map_or(Ok(()), |unwind| index_table::write_directives(unwind, module, text));
     printer
         .write(&mut text)
         .and_then(|()| end(&mut text))

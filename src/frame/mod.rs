@@ -9,6 +9,7 @@
 //! | Home area | Arguments that came in registers |
 //! | Saved core registers | The frame pointer points at its own saved value, directly below the return address |
 //! | Saved high registers | Only in Thumb code that cannot push them with the others |
+//! | Saved floating-point status | Only in a handler that asks for it |
 //! | Saved doubles | |
 //! | Padding, the guard, other slots | |
 //! | Outgoing arguments | Start at the stack pointer, a multiple of 8 if the function calls (AAPCS32, 6.2.1.2) |
@@ -30,6 +31,7 @@ use thenar_codegen::mir::verify::Given;
 use thenar_codegen::mir::{Block, Function, Inst, Origin, PhysReg, Reg, RegSet, SiteKind, Slot, SlotKind};
 use thenar_codegen::tables::{Registers, ValueType};
 
+use crate::abi::{FunctionKind, Return};
 use crate::generated::{TABLES, opcode, predicate, reg};
 use crate::options::{FramePointer, Options};
 use crate::subtarget::Subtarget;
@@ -54,6 +56,10 @@ const LOW: RegSet = RegSet(0x00ff);
 const CALLEE_SAVED_CORE: RegSet = RegSet(0x0ff0);
 /// r8-r11.
 const CALLEE_SAVED_HIGH: RegSet = RegSet(0x0f00);
+/// r0-r12 and lr.
+const CORE: RegSet = RegSet(0x5fff);
+/// What holds FPSCR and FPEXC on their way to the stack.
+const STATUS_CARRIERS: [PhysReg; 2] = [reg::r4, reg::r5];
 /// d8-d15.
 const CALLEE_SAVED_FLOAT: RegSet = RegSet(0xffff << 32);
 
@@ -97,6 +103,7 @@ pub struct Frame<'a> {
     /// An exception or an unwinder may pass through the function.
     unwinds: bool,
     naked: bool,
+    kind: FunctionKind,
     saves: Saves,
     slot_offsets: Table<Slot, u32>,
     slot_uses: Table<Slot, u32>,
@@ -148,8 +155,11 @@ impl<'a> Frame<'a> {
             core_order: CORE_ORDER.into_iter().filter(|&register| usable.contains(unit(register))).collect(),
             calls,
             unwinds: !attributes.flags.contains(FunctionFlags::NOUNWIND)
-                || attributes.flags.contains(FunctionFlags::UWTABLE),
+                || attributes.flags.contains(FunctionFlags::UWTABLE)
+                || !resources.landing_pads.is_empty(),
             naked,
+            // Legalisation has refused what is no kind.
+            kind: FunctionKind::of(attributes, subtarget).unwrap_or_default(),
             saves: Saves::default(),
             slot_offsets: Table::default(),
             slot_uses: Table::default(),
@@ -160,6 +170,7 @@ impl<'a> Frame<'a> {
     /// Gives an allocated function its prologue at the entry, its epilogues, and the addresses of its slots.
     pub fn insert(&mut self, function: &mut Function) -> Result<()> {
         self.check_embedded(function)?;
+        self.replace_returns(function);
         let demands = Demands::of(function, self);
         let slots = Slots::lay_out(&function.resources.slots, &demands.slot_uses)?;
         if self.naked {
@@ -175,6 +186,20 @@ impl<'a> Frame<'a> {
         self.enclose(function, Block(0), &demands.exits);
         self.slot_uses = demands.slot_uses;
         Ok(())
+    }
+
+    /// Gives a handler or a secure entry function its own kind of return, which the epilogue treats as a tail call.
+    fn replace_returns(&self, function: &mut Function) {
+        let (opcode, operand) = match self.kind.returns {
+            Return::Plain => return,
+            Return::FromException(offset) => (opcode::EXCEPTION_RETURN, offset),
+            Return::FromSecure => (opcode::SECURE_RETURN, 0),
+        };
+        for &block in &function.order {
+            if let Some(last) = function.blocks[block].insts.last_mut().filter(|last| last.opcode == opcode::RET) {
+                (last.opcode, last.ops[0]) = (opcode, operand);
+            }
+        }
     }
 
     /// The frame pointer, if the function keeps one.
@@ -255,7 +280,7 @@ impl Registers for Frame<'_> {
     }
 
     fn callee_saved(&self) -> RegSet {
-        CALLEE_SAVED_CORE | CALLEE_SAVED_FLOAT
+        CALLEE_SAVED_CORE | CALLEE_SAVED_FLOAT | self.kind.preserves
     }
 
     fn bytes_to_save(&self, register: PhysReg, used: RegSet) -> u32 {

@@ -3,8 +3,9 @@
 use thenar_codegen::liveness::Effects;
 use thenar_codegen::mir::{Block, EXTRA_OPERAND, Function, Inst, Origin, PhysReg, RegSet};
 
-use super::saves::{Saves, below, bytes_of};
+use super::saves::{Saves, below, bytes_of, double_runs, status_carriers};
 use super::*;
+use crate::generated::enums::FloatSystemRegister;
 
 /// What an instruction of the prologue does to the frame.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,7 +64,7 @@ impl Frame<'_> {
     }
 
     fn prologue(&mut self, origin: Origin) -> SmallVec<[Inst; 8]> {
-        let Saves { home, core, high, doubles, mut locals, folds_locals } = self.saves;
+        let Saves { home, core, high, status, doubles, mut locals, folds_locals } = self.saves;
         let mut code = Sequence::new(self.subtarget, origin);
         let mut steps = Vec::new();
         let mut note = |code: &Sequence<'_>, change| steps.extend(code.insts.last().map(|&inst| Step { inst, change }));
@@ -92,9 +93,14 @@ impl Frame<'_> {
             code.emit_list(opcode::PUSH, high);
             note(&code, Change::Push { registers: high.0 as u16, padding: 0 });
         }
-        if doubles != 0 {
-            code.emit(opcode::VPUSH, &[doubles]);
-            note(&code, Change::PushDoubles(doubles));
+        if status {
+            self.status_registers().for_each(|(special, carrier)| code.emit(opcode::VMRS, &[carrier, special]));
+            code.emit_list(opcode::PUSH, status_carriers());
+            note(&code, Change::Allocate(bytes_of(status_carriers())));
+        }
+        for run in double_runs(doubles) {
+            code.emit(opcode::VPUSH, &[run]);
+            note(&code, Change::PushDoubles(run));
         }
         if locals != 0 {
             code.add(reg::sp, reg::sp, -(locals as i32));
@@ -115,9 +121,16 @@ impl Frame<'_> {
         code.insts
     }
 
+    /// The floating-point status registers, each with the core register that carries it. The M profile has no FPEXC.
+    fn status_registers(&self) -> impl Iterator<Item = (u32, u32)> {
+        let count = if self.subtarget.has(predicate::IsMClass) { 1 } else { 2 };
+        let carriers = STATUS_CARRIERS.map(|carrier| carrier.0.into());
+        [FloatSystemRegister::fpscr, FloatSystemRegister::fpexc].into_iter().zip(carriers).take(count)
+    }
+
     /// What stands for `leave`, a return or tail call that reads `reads`.
     fn epilogue(&self, mut leave: Inst, mut reads: RegSet) -> Sequence<'_> {
-        let Saves { home, core, high, doubles, locals, folds_locals } = self.saves;
+        let Saves { home, core, high, status, doubles, locals, folds_locals } = self.saves;
         let mut code = Sequence::new(self.subtarget, leave.origin);
         let lr = unit(reg::lr);
         if leave.opcode == opcode::TAILCALLr
@@ -144,8 +157,10 @@ impl Frame<'_> {
                 None => code.add(reg::sp, reg::sp, locals as i32),
             },
         }
-        if doubles != 0 {
-            code.emit(opcode::VPOP, &[doubles]);
+        double_runs(doubles).rev().for_each(|run| code.emit(opcode::VPOP, &[run]));
+        if status {
+            code.emit_list(opcode::POP, status_carriers());
+            self.status_registers().for_each(|(special, carrier)| code.emit(opcode::VMSR, &[special, carrier]));
         }
         if self.is_thumb1() {
             for register in registers(high) {

@@ -16,6 +16,9 @@ const WORST_THUMB1_BYTES: u64 = 16;
 /// How far Thumb-1's `b` reaches. Beyond that, `bl` is used and overwrites lr.
 const THUMB1_JUMP_REACH: u64 = 2046;
 
+/// d16-d31 and d0-d15, as lists. One instruction pushes at most 16 doubles.
+const HALVES_OF_BANK: [u32; 2] = [0xffff_0000, 0x0000_ffff];
+
 /// What the allocated code asks of the frame.
 pub(super) struct Demands {
     /// The registers whose values at the entry are lost on a way back to the caller.
@@ -111,7 +114,9 @@ pub(super) struct Saves {
     pub core: RegSet,
     /// High registers that are pushed after the frame pointer is set.
     pub high: RegSet,
-    /// A run of doubles, as a list operand.
+    /// FPSCR and FPEXC are pushed.
+    pub status: bool,
+    /// A run of doubles in each half of the bank, as a list operand.
     pub doubles: u32,
     /// The bytes of slots and padding.
     pub locals: u32,
@@ -141,15 +146,19 @@ impl Saves {
         if frame.realign.is_some() || thumb && frame.has_base_pointer || thumb1 && thumb1_needs_scratch {
             written |= unit(SCRATCH);
         }
+        let status = frame.kind.preserves_float_status && !demands.exits.is_empty();
+        if status {
+            written |= status_carriers();
+        }
         if demands.exits.is_empty() && !frame.unwinds {
             written = RegSet::EMPTY;
         }
-        let mut core = written & (CALLEE_SAVED_CORE | lr);
+        let mut core = written & CORE & (frame.callee_saved() | lr);
         if let Some(pointer) = frame.frame_pointer {
             core |= unit(pointer) | lr;
         }
         let splits = thumb1 || thumb && frame.frame_pointer.is_some();
-        let high = if splits { core & CALLEE_SAVED_HIGH } else { RegSet::EMPTY };
+        let high = if splits { core & !(LOW | lr) } else { RegSet::EMPTY };
         core &= !high;
 
         // With lr in the list, the pop is the return. That is a loss only where a tail call's pop would grow.
@@ -160,13 +169,19 @@ impl Saves {
             core |= lr;
         }
 
-        let floats = if subtarget.has(predicate::HasFPRegs) { written & CALLEE_SAVED_FLOAT } else { RegSet::EMPTY };
-        let double = |unit: usize| (unit - usize::from(reg::s0.0)) / 2;
-        let run = floats.units().next().zip(floats.units().last());
-        let doubles = run.map_or(0, |(first, last)| (2 << double(last)) - (1 << double(first)));
+        let floats = written & frame.callee_saved() & !CORE;
+        let mut doubles = 0;
+        if !floats.is_empty() {
+            let usable = frame.allocation_order(ValueType::F64).iter();
+            let lost = usable.filter(|&&double| floats.meets(TABLES.register(double).units));
+            let lost = lost.fold(0u32, |list, double| list | 1 << (double.0 - reg::d0.0));
+            doubles =
+                double_runs(lost).map(|run| u32::MAX >> run.leading_zeros() & u32::MAX << run.trailing_zeros()).sum();
+        }
 
-        let mut saves = Saves { home, core, high, doubles, locals: slots.bytes, folds_locals: false };
+        let mut saves = Saves { home, core, high, status, doubles, locals: slots.bytes, folds_locals: false };
         let foldable = !core.is_empty() && high.is_empty() && doubles == 0 && frame.realign.is_none();
+        let foldable = foldable && frame.kind.preserves.is_empty();
         saves.folds_locals = foldable && (subtarget.machine.goal == Goal::Size || slots.bytes == 0);
         let aligned = demands.calls || slots.align >= STACK_ALIGN || frame.has_base_pointer;
         if aligned && frame.realign.is_none() && !saves.frame_bytes().is_multiple_of(STACK_ALIGN) {
@@ -188,7 +203,7 @@ impl Saves {
 
     /// The bytes of the home area and all saved registers.
     pub fn pushed_bytes(&self) -> u32 {
-        self.home + bytes_of(self.core | self.high) + 2 * WORD * self.doubles.count_ones()
+        self.home + bytes_of(self.core | self.high) + 2 * WORD * (self.doubles.count_ones() + u32::from(self.status))
     }
 
     /// The bytes of the whole frame, without what realignment adds.
@@ -200,6 +215,15 @@ impl Saves {
     pub fn above(&self, register: PhysReg) -> u32 {
         self.home + bytes_of(self.core & !below(register))
     }
+}
+
+/// The lists that one VPUSH each can take, in the order of the pushes.
+pub(super) fn double_runs(doubles: u32) -> impl DoubleEndedIterator<Item = u32> {
+    HALVES_OF_BANK.into_iter().map(move |half| doubles & half).filter(|&run| run != 0)
+}
+
+pub(super) fn status_carriers() -> RegSet {
+    unit(STATUS_CARRIERS[0]) | unit(STATUS_CARRIERS[1])
 }
 
 /// The bytes that these core registers take on the stack.

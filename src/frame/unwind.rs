@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::{Change, Frame, WORD};
+use super::{ARGUMENTS, Change, Frame, WORD};
 use crate::generated::{predicate, reg};
 
 const ADD_TO_VSP: u8 = 0x00;
@@ -13,6 +13,8 @@ const POP_BY_MASK: u16 = 0x8000;
 const VSP_FROM_REGISTER: u8 = 0x90;
 const POP_FROM_R4: u8 = 0xa0;
 const AND_LR: u8 = 0x08;
+const POP_ARGUMENTS: u8 = 0xb1;
+const POP_DOUBLES_FROM_D16: u8 = 0xc8;
 const ADD_LEB128_TO_VSP: u8 = 0xb2;
 const POP_DOUBLES: u8 = 0xc9;
 const POP_DOUBLES_FROM_D8: u8 = 0xd0;
@@ -63,6 +65,7 @@ impl Frame<'_> {
                 Change::PushDoubles(doubles) => {
                     match (doubles.trailing_zeros() as u8, doubles.count_ones() as u8 - 1) {
                         (8, more) => out.push(POP_DOUBLES_FROM_D8 | more),
+                        (first @ 16.., more) => out.extend([POP_DOUBLES_FROM_D16, (first - 16) << 4 | more]),
                         (first, more) => out.extend([POP_DOUBLES, first << 4 | more]),
                     }
                 }
@@ -78,13 +81,11 @@ impl Frame<'_> {
 fn move_vsp(out: &mut Instructions, from_depth: u32, to_depth: u32) {
     let mut bytes = from_depth.abs_diff(to_depth);
     if from_depth > to_depth && bytes > 2 * SHORT_STEP {
-        let mut words = (bytes - 2 * SHORT_STEP - WORD) / WORD;
+        let mut number = Vec::new();
+        leb128::write::unsigned(&mut number, ((bytes - 2 * SHORT_STEP - WORD) / WORD).into())
+            .expect("a vector takes any bytes");
         out.push(ADD_LEB128_TO_VSP);
-        while words >= 0x80 {
-            out.push(words as u8 | 0x80);
-            words >>= 7;
-        }
-        return out.push(words as u8);
+        return out.extend(number);
     }
     while bytes != 0 {
         let step = bytes.min(SHORT_STEP);
@@ -94,11 +95,15 @@ fn move_vsp(out: &mut Instructions, from_depth: u32, to_depth: u32) {
 }
 
 fn pop_core(out: &mut Instructions, registers: u16) {
+    let arguments = registers & ARGUMENTS.0 as u16;
+    if arguments != 0 {
+        out.extend([POP_ARGUMENTS, arguments as u8]);
+    }
     let (lr, from_r4) = (1 << reg::lr.0, registers >> reg::r4.0);
     let run = (registers & !lr) >> reg::r4.0;
     if run != 0 && (run + 1).is_power_of_two() {
         out.push(POP_FROM_R4 | if registers & lr != 0 { AND_LR } else { 0 } | (run.count_ones() - 1) as u8);
-    } else {
+    } else if from_r4 != 0 {
         out.extend((POP_BY_MASK | from_r4).to_be_bytes());
     }
 }

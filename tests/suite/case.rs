@@ -39,6 +39,7 @@ pub struct Case {
     pub seed: Option<u64>,
     pub flags: Vec<String>,
     pub clang_flags: Vec<String>,
+    pub link_flags: Vec<String>,
     /// More files of the same program.
     pub companions: Vec<PathBuf>,
     /// FileCheck's prefixes, with commas.
@@ -80,6 +81,7 @@ impl Case {
             seed: None,
             flags: Vec::new(),
             clang_flags: Vec::from_iter((kind == Kind::Debug).then(|| "-g".to_owned())),
+            link_flags: Vec::new(),
             companions: Vec::new(),
             prefixes: "CHECK".to_owned(),
             linker: Linker::Gnu,
@@ -89,6 +91,7 @@ impl Case {
             match word.split_once(':') {
                 _ if word.starts_with('-') => case.flags.push(word.to_owned()),
                 Some(("clang", flag)) => case.clang_flags.push(flag.to_owned()),
+                Some(("link", flag)) => case.link_flags.push(flag.to_owned()),
                 Some(("with", name)) => case.companions.push(file.with_file_name(name)),
                 Some(("check", prefixes)) => case.prefixes = prefixes.to_owned(),
                 Some(("random", count)) => seeds.extend((1..=count.parse()?).map(Some)),

@@ -13,9 +13,9 @@ use crate::case::{Case, Kind};
 
 /// An assembler always starts with a `.text`, which must not move anything.
 const LINKER_SCRIPT: &str = "SECTIONS {
-  .rodata 0x1000 : { LONG(0) *(.rodata .rodata.*) }
+  .rodata 0x1000 : { LONG(0) *(.rodata .rodata.* *_constants) }
   .data 0x100000 : { LONG(0) *(.data .data.*) }
-  .text 0x200000 : { LONG(0) *(.text) *(.text.*) } =0
+  .text 0x200000 : { LONG(0) *(.text) *(.text.* *_code) } =0
   .bss 0x400000 : { *(.bss .bss.*) }
 }";
 
@@ -77,6 +77,9 @@ fn ir_of(shell: &mut Shell, case: &Case, source: &Path) -> Result<PathBuf> {
     if is_ir(source) {
         return Ok(source.to_owned());
     }
+    if source.extension().is_some_and(|extension| extension == "rs") {
+        return toolchain::rust_to_ir(shell, case.required_target()?, case.level, source);
+    }
     toolchain::to_ir(shell, case.required_target()?, case.level, source, &case.clang_flags)
 }
 
@@ -108,14 +111,18 @@ fn run(shell: &mut Shell, case: &Case, ir: &Path) -> Result {
     let mut objects = vec![compile(shell, case, ir, "obj")?];
     for source in &case.companions {
         let name = source.to_string_lossy();
-        objects.push(if name.ends_with(".gcc.c") || name.ends_with(".S") {
+        let object = if [".gcc.c", ".gcc.cpp", ".S"].iter().any(|end| name.ends_with(end)) {
             toolchain::gcc_object(shell, target, "O1", source)?
+        } else if name.ends_with(".ld") {
+            objects.push("-T".into());
+            source.clone()
         } else {
             let ir = ir_of(shell, case, source)?;
             compile(shell, case, &ir, "obj")?
-        });
+        };
+        objects.push(object);
     }
-    let program = toolchain::link(shell, target, case.linker, &objects)?;
+    let program = toolchain::link(shell, target, case.linker, &objects, &case.link_flags)?;
     let output = toolchain::execute(shell, target, &program)?;
     if case.prefixes != "CHECK" || fs::read_to_string(&case.file)?.contains("CHECK:") {
         return file_check(shell, case, &shell.write("output", output)?);
@@ -147,6 +154,7 @@ fn reassemble(shell: &mut Shell, case: &Case, ir: &Path) -> Result {
             "-T",
             &script,
             "--entry=0",
+            "--target2=abs",
             "--discard-locals",
             "--unresolved-symbols=ignore-all",
             &object,

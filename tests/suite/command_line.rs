@@ -9,18 +9,15 @@ use libtest_mimic::Trial;
 use xtask::shell::Shell;
 use xtask::{Result, command};
 
+use crate::THENAR;
 use crate::checks::{ensure, refusal};
-use crate::{THENAR, trial};
 
 const TRIPLE: &str = "target triple = \"thumbv7m-none-eabi\"\n";
 const FUNCTION: &str = "define i32 @next(i32 %x) {\n\t%y = add i32 %x, 1\n\tret i32 %y\n}\n";
 
-macro_rules! trials {
-    ($($test:ident),* $(,)?) => { vec![$(trial(concat!("command-line/", stringify!($test)).to_owned(), $test)),*] };
-}
-
 pub fn trials() -> Vec<Trial> {
     trials![
+        "command-line":
         help_and_version,
         spellings_agree,
         mistakes_in_flags,

@@ -1,9 +1,17 @@
 //! The tests of the `thenar` command: every file under `tests/` and `examples/` with `TEST:` lines, the generated
 //! programs, and the command line's own behaviour. `docs/testing.md` describes them.
 
+/// A trial for each function, named after it in a group.
+macro_rules! trials {
+    ($group:literal: $($test:ident),* $(,)?) => {
+        vec![$(crate::trial(concat!($group, "/", stringify!($test)).to_owned(), $test)),*]
+    };
+}
+
 mod case;
 mod checks;
 mod command_line;
+mod compiler_driver;
 mod debugger;
 mod generated;
 
@@ -23,9 +31,11 @@ const SCRATCH: &str = env!("CARGO_TARGET_TMPDIR");
 fn main() -> Result {
     let (tests, scratch) = (Path::new(ROOT).join("tests"), Path::new(SCRATCH));
     let mut trials = command_line::trials();
+    trials.extend(compiler_driver::trials());
     let mut files = generated::write_all(&scratch.join("generated"))?;
     find_sources(&tests, &mut files)?;
     files.push(Path::new(ROOT).join("examples/demo.c"));
+    files.push(tests.join("rust/program.rs"));
     let (mut companions, mut without_tests) = (Vec::new(), Vec::new());
     for file in files {
         let name = [scratch, &tests, Path::new(ROOT)].iter().find_map(|base| file.strip_prefix(base).ok());
@@ -45,7 +55,7 @@ fn main() -> Result {
     libtest_mimic::run(&Arguments::from_args(), trials).exit()
 }
 
-/// Adds the files of C, IR and machine code below `folder`, in order.
+/// Adds the files of C, C++, IR and machine code below `folder`, in order.
 fn find_sources(folder: &Path, found: &mut Vec<PathBuf>) -> Result {
     let mut paths = fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
     paths.sort();

@@ -70,6 +70,6 @@ fn build_and_run(shell: &mut Shell, thenar: &Path, source: &Path, target: &Targe
     let ir = toolchain::to_ir(shell, target, LEVEL, source, &[])?;
     let object = toolchain::derived(shell, source, "o");
     shell.run(toolchain::backend(thenar, Some(target), LEVEL).arg("-filetype=obj").arg(ir).arg("-o").arg(&object))?;
-    let program = toolchain::link(shell, target, Linker::Gnu, &[object])?;
+    let program = toolchain::link(shell, target, Linker::Gnu, &[object], &[])?;
     toolchain::execute(shell, target, &program)
 }

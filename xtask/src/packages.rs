@@ -1,12 +1,14 @@
-//! Installs the outside tools from Debian's packages.
+//! Installs the outside tools from Debian's packages, and Rust's libraries for Arm with rustup.
 
+use std::path::Path;
 use std::process::Command;
 
 use crate::shell::run_in_view;
+use crate::target::TARGETS;
 use crate::{Result, command};
 
 /// Every package that the tests and tasks need.
-pub const PACKAGES: [&str; 12] = [
+pub const PACKAGES: &[&str] = &[
     "clang-22",
     "llvm-22",
     "llvm-22-tools",
@@ -18,11 +20,33 @@ pub const PACKAGES: [&str; 12] = [
     "gcc-arm-linux-gnueabihf",
     "libc6-dev-armhf-cross",
     "gdb-multiarch",
+    "g++-arm-linux-gnueabihf",
+    "make",
+    "cmake",
+    "ccache",
     "z3",
 ];
 
-/// Installs the packages that are missing, through `sudo` unless the user is root. With none missing it does nothing.
+/// Installs what is missing. With nothing missing it does nothing.
 pub fn install_missing() -> Result {
+    install_packages()?;
+    install_rust_targets()
+}
+
+fn install_rust_targets() -> Result {
+    let sysroot = String::from_utf8(command!("rustc", "--print=sysroot").output()?.stdout)?;
+    let libraries = Path::new(sysroot.trim_end()).join("lib/rustlib");
+    let wanted = TARGETS.iter().filter_map(|target| target.rust);
+    let missing: Vec<&str> = wanted.filter(|triple| !libraries.join(triple).exists()).collect();
+    if missing.is_empty() {
+        return Ok(());
+    }
+    let hint = |error| format!("{error}; the tests need Rust's libraries for {}", missing.join(" ")).into();
+    run_in_view(command!("rustup", "target", "add").args(&missing)).map_err(hint)
+}
+
+/// Goes through `sudo` unless the user is root.
+fn install_packages() -> Result {
     let listing =
         command!("dpkg-query", "--show", "--showformat=${db:Status-Status} ${Package}\n").args(PACKAGES).output();
     let listing = listing.map_err(|error| {
@@ -33,7 +57,7 @@ pub fn install_missing() -> Result {
     })?;
     let listing = String::from_utf8(listing.stdout)?;
     let is_installed = |package: &str| listing.lines().any(|line| line.strip_prefix("installed ") == Some(package));
-    let missing: Vec<&str> = PACKAGES.into_iter().filter(|package| !is_installed(package)).collect();
+    let missing: Vec<&str> = PACKAGES.iter().copied().filter(|package| !is_installed(package)).collect();
     if missing.is_empty() {
         return Ok(());
     }

@@ -15,6 +15,8 @@ pub struct Target {
     pub backend: &'static [&'static str],
     /// The flags that give the core to IR that does not name it.
     pub core: &'static [&'static str],
+    /// rustc's name of a target whose code it runs.
+    pub rust: Option<&'static str>,
     /// `None` for a Linux process.
     pub board: Option<Board>,
 }
@@ -55,6 +57,7 @@ pub static TARGETS: [Target; 6] = [
         gcc: &["-mcpu=cortex-m0"],
         backend: &[],
         core: &["-mcpu=cortex-m0"],
+        rust: Some("thumbv6m-none-eabi"),
         board: Board::at_usual_addresses(LARGE_MICROBIT),
     },
     Target {
@@ -64,6 +67,7 @@ pub static TARGETS: [Target; 6] = [
         gcc: &["-mcpu=cortex-m3"],
         backend: &[],
         core: &["-mcpu=cortex-m3"],
+        rust: None,
         board: Board::at_usual_addresses(&["mps2-an385"]),
     },
     Target {
@@ -73,6 +77,7 @@ pub static TARGETS: [Target; 6] = [
         gcc: &["-mcpu=cortex-m4", "-mfloat-abi=hard"],
         backend: &[],
         core: &["-mcpu=cortex-m4"],
+        rust: Some("thumbv7em-none-eabihf"),
         board: Board::at_usual_addresses(&["mps2-an386"]),
     },
     Target {
@@ -82,6 +87,7 @@ pub static TARGETS: [Target; 6] = [
         gcc: &["-mcpu=cortex-m55+nomve", "-mfloat-abi=hard"],
         backend: &[],
         core: &["-mcpu=cortex-m55", "-mattr=-mve"],
+        rust: Some("thumbv8m.main-none-eabihf"),
         board: Some(Board { machine: &["mps3-an547"], flash: 0x0100_0000, ram: 0x6000_0000 }),
     },
     Target {
@@ -91,6 +97,7 @@ pub static TARGETS: [Target; 6] = [
         gcc: &["-marm", "-fno-pic", "-static"],
         backend: &[],
         core: &["-mattr=-d32"],
+        rust: None,
         board: None,
     },
     Target {
@@ -101,6 +108,7 @@ pub static TARGETS: [Target; 6] = [
         gcc: &["-mthumb", "-fPIE", "-pie"],
         backend: &["-relocation-model=pic"],
         core: &["-mattr=-d32"],
+        rust: None,
         board: None,
     },
 ];

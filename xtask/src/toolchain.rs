@@ -39,6 +39,16 @@ pub fn to_ir(shell: &mut Shell, target: &Target, level: &str, source: &Path, fla
     Ok(ir)
 }
 
+/// Compiles a Rust program to one module of LLVM IR, which holds what it uses of `core` and `alloc`.
+pub fn rust_to_ir(shell: &mut Shell, target: &Target, level: &str, source: &Path) -> Result<PathBuf> {
+    let ir = derived(shell, source, "ll");
+    let triple = target.rust.ok_or_else(|| format!("no Rust target is set up for {}", target.name))?;
+    let mut rustc = command!("rustc", "--edition=2024", "--crate-type=staticlib", "--emit=llvm-ir", "--target", triple);
+    rustc.args(["-Clto=fat", "-Ccodegen-units=1", &format!("-Copt-level={}", level.trim_start_matches('O'))]);
+    shell.run(rustc.arg(source).arg("-o").arg(&ir))?;
+    Ok(ir)
+}
+
 /// The start of a command for `thenar` or llc. `-Os` and `-Oz` travel in the IR.
 pub fn backend(program: &Path, target: Option<&Target>, level: &str) -> Command {
     let mut backend = command!(program, format!("-{}", if matches!(level, "Os" | "Oz") { "O2" } else { level }));
@@ -55,7 +65,7 @@ fn gcc(target: &Target) -> Command {
     gcc
 }
 
-/// Compiles C or assembly to an object with GCC.
+/// Compiles C, C++ or assembly to an object with GCC.
 pub fn gcc_object(shell: &mut Shell, target: &Target, level: &str, source: &Path) -> Result<PathBuf> {
     let object = derived(shell, source, "o");
     shell.run(gcc(target).arg(format!("-{level}")).arg("-c").arg(source).arg("-o").arg(&object))?;
@@ -63,9 +73,15 @@ pub fn gcc_object(shell: &mut Shell, target: &Target, level: &str, source: &Path
 }
 
 /// Links objects with GCC's libraries. A warning, such as one about build attributes, is a failure.
-pub fn link(shell: &mut Shell, target: &Target, linker: Linker, objects: &[PathBuf]) -> Result<PathBuf> {
+pub fn link(
+    shell: &mut Shell,
+    target: &Target,
+    linker: Linker,
+    objects: &[PathBuf],
+    flags: &[String],
+) -> Result<PathBuf> {
     let (program, mut gcc) = (shell.path("program.elf"), gcc(target));
-    gcc.args(objects).args(["-lm", "-Wl,--gc-sections,--fatal-warnings", "-o"]).arg(&program);
+    gcc.args(objects).args(flags).args(["-lm", "-Wl,--gc-sections,--fatal-warnings", "-o"]).arg(&program);
     if linker == Linker::Lld {
         gcc.args(["-B/usr/lib/llvm-22/bin", "-fuse-ld=lld"]);
     }

@@ -42,6 +42,7 @@ flag_set!(
         WILLRETURN = 26 "willreturn",
         READNONE = 27 "readnone",
         READONLY = 28 "readonly",
+        NON_SECURE_CALL = 29 "cmse_nonsecure_call",
     }
 );
 

@@ -103,7 +103,7 @@ impl Builder<'_> {
             self.before_leaving()?;
         }
         let args = self.arguments(self.body.args(inst), self.body.arg_attributes(call));
-        let result = self.call(&CallSite {
+        let site = CallSite {
             destination,
             convention: call.convention,
             args: &args,
@@ -113,7 +113,8 @@ impl Builder<'_> {
             tail: call.tail.filter(|_| !returns_twice),
             returns: required || !call.flags.contains(FunctionFlags::NORETURN),
             unwinds_to: self.body.targets(inst).get(1).copied(),
-        });
+        };
+        let result = self.target.call(self, call, &site)?;
         if required {
             self.require_sibling_call()?;
         }

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::{Argument, Builder, CallSite, Destination, Location, Parts, Signature, Typed, WORD_BYTES};
 use crate::entity::Entity;
 use crate::error::{Error, Result};
-use crate::ir::{FunctionFlags, Op, ParamAttributes, Type, ValueId};
+use crate::ir::{FunctionFlags, Op, ParamAttributes, ParamFlags, Type, ValueId};
 use crate::lir::Value;
 use crate::mir::{Block, PhysReg, Place, SiteId, Symbol};
 
@@ -135,7 +135,8 @@ impl Builder<'_> {
                 word
             }
         };
-        self.carried_value(&locations.iter().map(carrier).collect::<Parts>(), ty, attributes.flags)
+        let flags = if self.settings.trusts_callers { attributes.flags } else { ParamFlags::NONE };
+        self.carried_value(&locations.iter().map(carrier).collect::<Parts>(), ty, flags)
     }
 
     fn store_registers(&self, registers: &[PhysReg], address: Value) {

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::{Builder, Parts};
+use super::{Builder, CallSite, Parts, Typed};
 use crate::error::{Error, Result};
 use crate::ir::{Call, CallingConvention, InlineAsm, Inst, Ordering, ParamAttributes, Type};
 use crate::lir::{FloatTest, Value};
@@ -25,6 +25,8 @@ pub struct Settings {
     pub exception_registers: Option<[PhysReg; 2]>,
     /// Where a function finds its return address on entry.
     pub link_register: Option<PhysReg>,
+    /// Arguments arrive extended as their attributes say.
+    pub trusts_callers: bool,
 }
 
 impl Default for Settings {
@@ -37,6 +39,7 @@ impl Default for Settings {
             calls_to_share_address: None,
             exception_registers: None,
             link_register: None,
+            trusts_callers: true,
         }
     }
 }
@@ -162,6 +165,11 @@ pub trait Target {
     /// Whether the function may end in a jump to `callee`, or to an address. With `required`, whether it can.
     fn allows_sibling_call(&self, _callee: Option<Symbol>, _required: bool) -> bool {
         true
+    }
+
+    /// Makes the input's `call` of a function, which `site` describes.
+    fn call(&self, builder: &Builder, _call: &Call, site: &CallSite) -> Result<Typed> {
+        Ok(builder.call(site))
     }
 
     /// The name and convention of the target's own version of a routine.

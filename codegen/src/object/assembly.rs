@@ -104,6 +104,12 @@ impl Object<'_> {
     fn write_function(&self, out: &mut impl Write, function: &CompiledFunction) -> io::Result<()> {
         let (entry, code) = (&self.symbols.entries[self.symbols.global(function.global)], &function.code);
         let text = code.text.as_ref().ok_or_else(|| io::Error::other("a function was compiled without its text"))?;
+        if let Some(prefix) = code.second_name {
+            let second = &self.symbols.entries[self.symbols.second_name(prefix, &self.module.globals[function.global])];
+            write_declaration(out, second)?;
+            writeln!(out, "{}{}:", self.conventions.modes[usize::from(code.thumb)].1, name(second))?;
+            writeln!(out, "\t.size\t{}, {}", name(second), second.size)?;
+        }
         write_declaration(out, entry)?;
         if !self.debug.is_empty() {
             writeln!(out, "{}:", CodeLabel(function.global))?;

@@ -72,6 +72,8 @@ pub struct FunctionCode {
     pub align: u32,
     /// The code is Thumb, so the function's address is odd.
     pub thumb: bool,
+    /// The function has a second symbol like its own, whose name has this in front.
+    pub second_name: Option<&'static str>,
     /// In rising order.
     pub relocations: Vec<Relocation>,
     /// Each offset where code turns to data or back, in rising order. The function starts as code.

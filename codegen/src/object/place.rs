@@ -166,6 +166,9 @@ impl Placer<'_, '_> {
         assembled.map_or(Ok(()), |assembled| self.assembled(*assembled, Some((index, (section, offset)))))?;
         let address = offset + u32::from(code.thumb);
         self.define(function.global, Definition::In(section, address), size);
+        if let Some(prefix) = code.second_name {
+            self.symbols.add_second_name(prefix, global, function.global);
+        }
         for &(block, block_offset) in &code.block_addresses {
             let entry = self.symbols.block_address(block);
             self.symbols.entries[entry].definition = Definition::In(section, address + block_offset);

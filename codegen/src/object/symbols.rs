@@ -150,6 +150,17 @@ impl<'a> Symbols<'a> {
         }
     }
 
+    /// Gives a global that has its place another symbol there.
+    pub fn add_second_name(&mut self, prefix: &'static str, global: &'a Global<'a>, id: GlobalId) {
+        let second = SymbolEntry { name: (prefix, global.symbol().into()), ..self.entries[self.global(id)] };
+        self.by_name.insert((prefix, global.symbol()), self.entries.add(second));
+    }
+
+    /// The entry that [`Symbols::add_second_name`] made.
+    pub fn second_name(&self, prefix: &'static str, global: &'a Global<'a>) -> EntryId {
+        self.by_name[&(prefix, global.symbol())]
+    }
+
     /// The entry with this name, if there is one.
     pub fn named(&self, name: &str) -> Option<EntryId> {
         self.by_name.get(&("", name)).copied()

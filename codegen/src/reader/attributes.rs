@@ -97,6 +97,10 @@ impl<'src> Parser<'_, 'src> {
     fn string_attribute(&mut self, set: &mut AttributeSet<'src>) -> Result<()> {
         let key = self.text.string()?;
         let value = if self.text.eat(b'=') { self.text.string()? } else { "".into() };
+        // Of the attributes that are written out at a call, only the flags are kept.
+        if FunctionFlags::from_keyword(&key) == Some(FunctionFlags::NON_SECURE_CALL) {
+            set.flags |= FunctionFlags::NON_SECURE_CALL;
+        }
         set.strings.push((key, value));
         Ok(())
     }

@@ -15,17 +15,6 @@ const LEVELS: &[(&str, OptLevel)] =
     &[("0", OptLevel::O0), ("1", OptLevel::O1), ("2", OptLevel::O2), ("3", OptLevel::O3)];
 const FILE_TYPES: &[(&str, Option<FileType>)] =
     &[("asm", Some(FileType::Assembly)), ("obj", Some(FileType::Object)), ("null", None)];
-const FLOAT_ABIS: &[(&str, FloatAbi)] =
-    &[("default", FloatAbi::Default), ("soft", FloatAbi::Soft), ("hard", FloatAbi::Hard)];
-const RELOCATION_MODELS: &[(&str, RelocationModel)] = &[
-    ("static", RelocationModel::Static),
-    ("pic", RelocationModel::Pic),
-    ("dynamic-no-pic", RelocationModel::Static),
-    ("ropi", RelocationModel::Ropi),
-    ("rwpi", RelocationModel::Rwpi),
-    ("ropi-rwpi", RelocationModel::RopiRwpi),
-];
-const EABIS: &[(&str, Eabi)] = &[("default", Eabi::Default), ("4", Eabi::Arm), ("5", Eabi::Arm), ("gnu", Eabi::Gnu)];
 
 /// A valid command line.
 pub struct Arguments {
@@ -72,10 +61,10 @@ fn command() -> Command {
         valued("mtriple", "TRIPLE", "The target, in place of the module's"),
         valued("mcpu", "CORE", "The core, for functions that name none"),
         (valued("mattr", "+A,-B", "Features to turn on or off").action(ArgAction::Append)).allow_hyphen_values(true),
-        valued("float-abi", "ABI", "Where floats are passed").value_parser(one_of(FLOAT_ABIS)),
-        valued("relocation-model", "MODEL", "How addresses are formed").value_parser(one_of(RELOCATION_MODELS)),
+        valued("float-abi", "ABI", "Where floats are passed").value_parser(one_of(FloatAbi::NAMES)),
+        valued("relocation-model", "MODEL", "How addresses are formed").value_parser(one_of(RelocationModel::NAMES)),
         valued("frame-pointer", "WHICH", "Which functions keep one").value_parser(one_of(FramePointer::NAMES)),
-        valued("meabi", "VERSION", "Which names the run-time library has").value_parser(one_of(EABIS)),
+        valued("meabi", "VERSION", "Which names the run-time library has").value_parser(one_of(Eabi::NAMES)),
         switch("function-sections", "Give each function a section of its own"),
         switch("data-sections", "Give each variable a section of its own"),
         switch("arm-enable-scalar-dsp", "Allow instructions that overwrite the GE flags"),
@@ -146,6 +135,7 @@ impl Arguments {
             triple: self.get("mtriple"),
             cpu: self.get("mcpu"),
             features: features.join(","),
+            default_features: String::new(),
             float_abi: self.get("float-abi").unwrap_or_default(),
             relocation_model: self.get("relocation-model").unwrap_or_default(),
             file_type: self.file_type().unwrap_or(FileType::Object),

@@ -10,14 +10,12 @@ use std::time::Instant;
 use std::{fs, process};
 
 use arguments::Arguments;
+use output::STANDARD_STREAM;
 use report::Report;
 use thenar::{Observer, Output, machine_text};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
-/// The path that stands for standard input or output.
-const STANDARD_STREAM: &str = "-";
 
 /// What is written.
 #[expect(clippy::large_enum_variant, reason = "there is only one")]

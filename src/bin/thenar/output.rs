@@ -4,8 +4,8 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
-use crate::STANDARD_STREAM;
-
+/// The path that stands for standard input or output.
+pub const STANDARD_STREAM: &str = "-";
 const BUFFER_BYTES: usize = 64 << 10;
 
 /// A buffer in front of any destination.
@@ -36,6 +36,7 @@ pub fn write(path: &Path, contents: impl FnOnce(&mut Sink<'_>) -> io::Result<()>
     Ok(())
 }
 
-fn names_descriptor(path: &Path) -> bool {
+/// Whether `path` stands for a file that is already open.
+pub fn names_descriptor(path: &Path) -> bool {
     ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"].iter().any(|prefix| path.starts_with(prefix))
 }

@@ -1,0 +1,4 @@
+#define US gcc
+#define THEM thenar
+#define LETTER 'A'
+#include "mixed-frames.h"
