@@ -211,7 +211,7 @@ pub(super) struct Cursor<'a> {
     blocks: &'a Table<BlockId, Span>,
     /// The set at the start of each block, one after another; empty if they would be too large.
     at_entries: Vec<u64>,
-    /// The only assignments of their variables, where those are made in the entry block.
+    /// The assignments of the entry block to variables whose bits are assigned only once.
     everywhere: Vec<u64>,
     set: Vec<u64>,
     /// The instructions of its block.
@@ -230,8 +230,11 @@ impl<'a> Cursor<'a> {
         let (blocks, cfg) = notes.blocks.as_ref().filter(|_| !assignments.steps.is_empty())?;
         let set = vec![0; assignments.all.len().div_ceil(SET_BITS)];
         let (mut everywhere, entry_end) = (set.clone(), blocks[BlockId(0)].end);
+        let follows = |at: usize| assignments.fragment(at - 1).end <= assignments.fragment(at).start;
+        let are_apart = |variable: &Declared| variable.assignments.clone().skip(1).all(follows);
+        let is_assigned_once: Vec<bool> = assignments.variables.iter().map(are_apart).collect();
         for &(_, assignment) in assignments.steps.iter().take_while(|step| step.0 < entry_end) {
-            if assignments.variables[assignments.all[assignment].variable].assignments.len() == 1 {
+            if is_assigned_once[assignments.all[assignment].variable] {
                 assignments.apply(assignment, &mut everywhere, drop);
             }
         }

@@ -11,7 +11,8 @@ use smallvec::SmallVec;
 
 use super::notes::{RegisterWord, Selected};
 use super::{Code, Run, WORD_BYTES};
-use crate::cfg::Groups;
+use crate::cfg::{Groups, Loops};
+use crate::ir::BlockId;
 use crate::entity;
 use crate::entity::{Entity, Table};
 use crate::liveness::Effects;
@@ -61,7 +62,7 @@ pub(super) struct Values {
     writes_of: Table<Run, Range<usize>>,
     /// By value.
     pub names: Groups<RegisterWord>,
-    /// By instruction: a pass has made several of it, so its origin does not say which round of a loop it is in.
+    /// By instruction: it is in a loop and a pass has made several of it, so its origin does not say which round it is in.
     pub is_duplicate: Vec<bool>,
 }
 
@@ -392,8 +393,12 @@ impl<'a> Numbering<'a> {
     fn finish(mut self, mut at_entries: Vec<Value>, writes_of: Table<Run, Range<usize>>) -> Values {
         let mut is_duplicate = vec![false; self.code.layout.line.insts.len()];
         self.recognised.sort_unstable();
+        let mut loops = None;
         for copies in self.recognised.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)).filter(|copies| copies.len() > 1) {
-            copies.iter().for_each(|copy| is_duplicate[copy.2] = true);
+            let Some((blocks, cfg)) = &self.code.notes.blocks else { break };
+            let block = BlockId::new(blocks.partition_point(|span| span.end <= copies[0].0.0));
+            let is_in_loop = loops.get_or_insert_with(|| Loops::new(cfg)).of(block).is_some();
+            copies.iter().for_each(|copy| is_duplicate[copy.2] = is_in_loop);
         }
         let resolved: Table<Value, Value> = self.values.keys().map(|value| self.resolve(value)).collect();
         at_entries.iter_mut().for_each(|value| *value = resolved[*value]);
