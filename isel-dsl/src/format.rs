@@ -5,7 +5,7 @@
 use std::path::Path;
 
 use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::source::{Sources, Span};
+use crate::source::{LONE_RETURN, Sources, Span, lone_return};
 
 const INDENT: usize = 2;
 
@@ -78,6 +78,9 @@ fn token_length(rest: &str) -> Option<usize> {
 }
 
 fn tokens(text: &str) -> Result<Vec<Token<'_>>, Malformed> {
+    if let Some(at) = lone_return(text) {
+        return Err(Malformed { at, message: LONE_RETURN });
+    }
     let (mut tokens, mut end) = (Vec::new(), 0);
     while let Some(blanks) = text[end..].find(|letter: char| !letter.is_ascii_whitespace()) {
         let at = end + blanks;

@@ -27,6 +27,14 @@ pub struct File {
     line_starts: Vec<usize>,
 }
 
+/// What is said of a [`lone_return`].
+pub(crate) const LONE_RETURN: &str = "this line ends in a carriage return alone; save the file with LF or CRLF";
+
+/// The first carriage return that no line feed follows. A comment would run on past it.
+pub(crate) fn lone_return(text: &str) -> Option<usize> {
+    text.match_indices('\r').map(|(at, _)| at).find(|&at| !text[at + 1..].starts_with('\n'))
+}
+
 /// A stretch of an expansion, which lasts until the next one.
 #[derive(Debug)]
 pub(crate) struct Piece {

@@ -54,9 +54,12 @@ fn files_are_checked_then_written_and_a_malformed_one_is_left_alone() {
     format::files(&[folder.path()], false).unwrap();
     assert_eq!(std::fs::read_to_string(&path).unwrap(), "const A = 1;\nconst B = 2;\n");
     format::files(&[&path], true).unwrap();
-    for (text, message) in
-        [("fn f(x = 1;", "not closed"), ("a)", "closes nothing"), ("core \"a;", "string is not closed")]
-    {
+    for (text, message) in [
+        ("fn f(x = 1;", "not closed"),
+        ("a)", "closes nothing"),
+        ("// a\rb", "carriage return"),
+        ("core \"a;", "string is not closed"),
+    ] {
         std::fs::write(&path, text).unwrap();
         assert!(format::files(&[&path], false).unwrap_err().to_string().contains(message));
         assert_eq!(std::fs::read_to_string(&path).unwrap(), text);

@@ -10,6 +10,7 @@ const MISTAKES: &[(&str, &str, &str)] = &[
     ("rul a: (add x y) => x;", "rul", "did you mean `rule`?"),
     ("rule a: (add x y) -> x;", "-", "expected `=>`"),
     ("rule a: (add x y) => x", "", "`;`"),
+    ("// Note.\rconst A = 1;", "\r", "carriage return alone"),
     ("format F { bytes 2;", "{", "balanced braces"),
     ("rule a: (ad x y) => x;", "ad", "did you mean `add`?"),
     ("rule a: (add x) => x;", "(add x)", "`add` takes 2 arguments, found 1"),

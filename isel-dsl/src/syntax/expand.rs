@@ -12,7 +12,7 @@ use indexmap::IndexMap;
 use super::parse::{Level, Mistakes, parse, parse_list, word};
 use super::{Kind, Tree};
 use crate::diagnostic::Diagnostic;
-use crate::source::{Piece, Sources, Span};
+use crate::source::{LONE_RETURN, Piece, Sources, Span, lone_return};
 
 /// How deep families nest.
 const MAX_DEPTH: usize = 24;
@@ -105,6 +105,9 @@ impl Expander {
         let text: Arc<str> = text.trim_start_matches('\u{feff}').into();
         let span =
             Span { source: self.out.sources.add_file(path, text.clone(), is_prelude), start: 0, end: text.len() };
+        if let Some(at) = lone_return(&text) {
+            self.report(Diagnostic::new(Span { start: at, end: at + 1, ..span }, LONE_RETURN));
+        }
         parse_list(&text, span, Level::Declarations, &mut self.out.mistakes)
     }
 
