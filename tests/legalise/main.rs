@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod calls;
+mod division;
 mod machine;
 mod switches;
 
