@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use xtask::Result;
-use xtask::target::{LEVELS, TARGETS, Target};
+use xtask::target::{FURTHER_TARGETS, LEVELS, TARGETS, Target};
 use xtask::toolchain::Linker;
 
 /// What a case checks.
@@ -97,6 +97,7 @@ impl Case {
                 Some(("random", count)) => seeds.extend((1..=count.parse()?).map(Some)),
                 None if word == "lld" => case.linker = Linker::Lld,
                 None if word == "all" => targets.extend(TARGETS.iter().map(Some)),
+                None if word == "further" => targets.extend(FURTHER_TARGETS.iter().map(Some)),
                 None if let Some(target) = Target::named(word) => targets.push(Some(target)),
                 None if let Some(&level) = LEVELS.iter().find(|&&level| level == word) => levels.push(level),
                 _ => return Err(format!("unknown word `{word}`").into()),

@@ -116,6 +116,8 @@ fn run(shell: &mut Shell, case: &Case, ir: &Path) -> Result {
         } else if name.ends_with(".ld") {
             objects.push("-T".into());
             source.clone()
+        } else if name.ends_with(".llc.ll") {
+            toolchain::ir_object(shell, Path::new(toolchain::LLC), target, &["-O1"], source)?
         } else {
             let ir = ir_of(shell, case, source)?;
             compile(shell, case, &ir, "obj")?

@@ -14,6 +14,7 @@ mod command_line;
 mod compiler_driver;
 mod debugger;
 mod generated;
+mod random;
 
 use std::ffi::OsStr;
 use std::fs;
@@ -32,6 +33,7 @@ fn main() -> Result {
     let (tests, scratch) = (Path::new(ROOT).join("tests"), Path::new(SCRATCH));
     let mut trials = command_line::trials();
     trials.extend(compiler_driver::trials());
+    trials.extend(random::trials());
     let mut files = generated::write_all(&scratch.join("generated"))?;
     find_sources(&tests, &mut files)?;
     files.push(Path::new(ROOT).join("examples/demo.c"));

@@ -1,6 +1,8 @@
 //! The outside tools that build and run programs: clang, GCC, the linkers and QEMU. Tasks and tests share them.
 
+pub mod fuzz;
 pub mod packages;
+pub mod random_ir;
 pub mod shell;
 pub mod target;
 pub mod toolchain;

@@ -5,9 +5,9 @@ use std::process::{Command, ExitCode};
 
 use clap::Parser;
 use xtask::shell::{Shell, run_in_view};
-use xtask::target::Target;
+use xtask::target::{FURTHER_TARGETS, TARGETS, Target};
 use xtask::toolchain::{self, Linker};
-use xtask::{Result, packages};
+use xtask::{Result, fuzz, packages};
 
 /// Thenar's development tasks
 #[derive(Parser)]
@@ -20,11 +20,26 @@ enum Task {
         /// The program [default: examples/demo.c]
         source: Option<PathBuf>,
         /// m0, m3, m4, m55, a32 or t32-pic
-        #[arg(long, default_value = "m4", value_parser = |name: &str| Target::named(name).ok_or("no such target"))]
+        #[arg(long, default_value = "m4", value_parser = target_named)]
         target: &'static Target,
     },
     /// List the rules that no test selects
     Coverage,
+    /// Run random programs, and compare their output with that of llc's build
+    Fuzz {
+        /// The seed of the first program
+        #[arg(long, default_value_t = 1)]
+        first_seed: u64,
+        /// How many programs
+        #[arg(long, default_value_t = 100)]
+        count: u64,
+        /// A target to try [default: all]
+        #[arg(long, value_parser = target_named)]
+        target: Vec<&'static Target>,
+        /// The compiler to try [default: a fresh release build]
+        #[arg(long)]
+        compiler: Option<PathBuf>,
+    },
     /// Run the whole workspace's tests
     Test {
         /// More arguments for `cargo test`
@@ -39,9 +54,26 @@ fn main() -> ExitCode {
         Task::Setup => Ok(()),
         Task::Demo { source, target } => demo(&source.unwrap_or_else(|| root().join("examples/demo.c")), target),
         Task::Coverage => run_in_view(cargo().args(["test", "--test", "patterns", "coverage", "--", "--nocapture"])),
+        Task::Fuzz { first_seed, count, target, compiler } => {
+            let targets = if target.is_empty() { TARGETS.iter().chain(&FURTHER_TARGETS).collect() } else { target };
+            fuzz::run(&compiler_or_release(compiler)?, first_seed..first_seed + count, &targets)
+        }
         Task::Test { arguments } => run_in_view(cargo().args(["test", "--workspace"]).args(arguments)),
     });
     outcome.inspect_err(|error| eprintln!("error: {error}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+}
+
+fn target_named(name: &str) -> Result<&'static Target> {
+    Ok(Target::named(name).ok_or("no such target")?)
+}
+
+/// The path of the named compiler, or else of the optimised `thenar`, which this builds.
+fn compiler_or_release(named: Option<PathBuf>) -> Result<PathBuf> {
+    if let Some(named) = named {
+        return Ok(std::path::absolute(named)?);
+    }
+    run_in_view(cargo().args(["build", "--release", "--bin", "thenar"]))?;
+    Ok(std::env::current_exe()?.ancestors().nth(2).ok_or("xtask lies in no target folder")?.join("release/thenar"))
 }
 
 fn root() -> &'static Path {

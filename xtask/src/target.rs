@@ -48,7 +48,10 @@ impl Board {
 const LARGE_MICROBIT: &[&str] =
     &["microbit", "-global", "nrf51-soc.sram-size=0x400000", "-global", "nrf51-soc.flash-size=0x400000"];
 
-/// Every target.
+/// Its Cortex-M55 runs the code of every Armv8-M core.
+const V8M_BOARD: Option<Board> = Some(Board { machine: &["mps3-an547"], flash: 0x0100_0000, ram: 0x6000_0000 });
+
+/// The targets that most tests run on.
 pub static TARGETS: [Target; 6] = [
     Target {
         name: "m0",
@@ -88,7 +91,7 @@ pub static TARGETS: [Target; 6] = [
         backend: &[],
         core: &["-mcpu=cortex-m55", "-mattr=-mve"],
         rust: Some("thumbv8m.main-none-eabihf"),
-        board: Some(Board { machine: &["mps3-an547"], flash: 0x0100_0000, ram: 0x6000_0000 }),
+        board: V8M_BOARD,
     },
     Target {
         name: "a32",
@@ -113,10 +116,113 @@ pub static TARGETS: [Target; 6] = [
     },
 ];
 
+/// More cores and conventions, for the tests that name them. R-profile code borrows the A profile's glibc.
+pub static FURTHER_TARGETS: [Target; 11] = [
+    Target {
+        name: "m23",
+        triple: "thumbv8m.base-none-eabi",
+        clang: &["-mcpu=cortex-m23"],
+        gcc: &["-mcpu=cortex-m23"],
+        backend: &[],
+        core: &["-mcpu=cortex-m23"],
+        board: V8M_BOARD,
+    },
+    Target {
+        name: "m7",
+        triple: "thumbv7em-none-eabihf",
+        clang: &["-mcpu=cortex-m7"],
+        gcc: &["-mcpu=cortex-m7", "-mfloat-abi=hard"],
+        backend: &[],
+        core: &["-mcpu=cortex-m7"],
+        board: Board::at_usual_addresses(&["mps2-an500"]),
+    },
+    Target {
+        name: "m33",
+        triple: "thumbv8m.main-none-eabihf",
+        clang: &["-mcpu=cortex-m33"],
+        gcc: &["-mcpu=cortex-m33", "-mfloat-abi=hard"],
+        backend: &[],
+        core: &["-mcpu=cortex-m33"],
+        board: V8M_BOARD,
+    },
+    Target {
+        name: "m85",
+        triple: "thumbv8.1m.main-none-eabihf",
+        clang: &["-mcpu=cortex-m85"],
+        gcc: &["-mcpu=cortex-m55", "-mfloat-abi=hard"],
+        backend: &[],
+        core: &["-mcpu=cortex-m85"],
+        board: V8M_BOARD,
+    },
+    Target {
+        name: "softfp",
+        triple: "thumbv7em-none-eabi",
+        clang: &["-mcpu=cortex-m4", "-mfloat-abi=softfp"],
+        gcc: &["-mcpu=cortex-m4", "-mfloat-abi=softfp"],
+        backend: &[],
+        core: &["-mcpu=cortex-m4"],
+        board: Board::at_usual_addresses(&["mps2-an386"]),
+    },
+    Target {
+        name: "r4f",
+        triple: "armv7r-linux-gnueabihf",
+        clang: &["-mcpu=cortex-r4f", "-fno-pic"],
+        gcc: &["-Wl,--no-warn-mismatch", "-fno-pic", "-static"],
+        backend: &[],
+        core: &["-mcpu=cortex-r4f"],
+        board: None,
+    },
+    Target {
+        name: "r5",
+        triple: "thumbv7r-linux-gnueabihf",
+        clang: &["-mcpu=cortex-r5", "-fno-pic", "-mthumb"],
+        gcc: &["-Wl,--no-warn-mismatch", "-fno-pic", "-static"],
+        backend: &[],
+        core: &["-mcpu=cortex-r5"],
+        board: None,
+    },
+    Target {
+        name: "r52",
+        triple: "armv8r-linux-gnueabihf",
+        clang: &["-mcpu=cortex-r52", "-fno-pic"],
+        gcc: &["-Wl,--no-warn-mismatch", "-fno-pic", "-static"],
+        backend: &[],
+        core: &["-mcpu=cortex-r52"],
+        board: None,
+    },
+    Target {
+        name: "a9",
+        triple: "armv7a-linux-gnueabihf",
+        clang: &["-mcpu=cortex-a9", "-fno-pic"],
+        gcc: &["-mcpu=cortex-a9", "-mfpu=neon", "-fno-pic", "-static"],
+        backend: &[],
+        core: &["-mcpu=cortex-a9"],
+        board: None,
+    },
+    Target {
+        name: "a15",
+        triple: "thumbv7a-linux-gnueabihf",
+        clang: &["-mcpu=cortex-a15", "-fno-pic", "-mthumb"],
+        gcc: &["-mcpu=cortex-a15", "-mfpu=neon", "-fno-pic", "-static"],
+        backend: &[],
+        core: &["-mcpu=cortex-a15"],
+        board: None,
+    },
+    Target {
+        name: "a53",
+        triple: "thumbv8a-linux-gnueabihf",
+        clang: &["-mcpu=cortex-a53", "-fno-pic", "-mthumb"],
+        gcc: &["-mcpu=cortex-a53", "-fno-pic", "-static"],
+        backend: &[],
+        core: &["-mcpu=cortex-a53"],
+        board: None,
+    },
+];
+
 impl Target {
     /// The target called `name`.
     pub fn named(name: &str) -> Option<&'static Target> {
-        TARGETS.iter().find(|target| target.name == name)
+        TARGETS.iter().chain(&FURTHER_TARGETS).find(|target| target.name == name)
     }
 }
 

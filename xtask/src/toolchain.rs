@@ -10,6 +10,9 @@ use crate::{Result, command};
 
 /// Where the libraries of Linux programs are.
 pub const LINUX_ROOT: &str = "/usr/arm-linux-gnueabihf";
+/// The back end that Thenar is compared with.
+pub const LLC: &str = "llc-22";
+
 /// The offset of `e_entry` in an ELF32 header.
 const ENTRY_OFFSET: usize = 24;
 
@@ -54,6 +57,14 @@ pub fn backend(program: &Path, target: Option<&Target>, level: &str) -> Command 
     let mut backend = command!(program, format!("-{}", if matches!(level, "Os" | "Oz") { "O2" } else { level }));
     backend.args(target.iter().flat_map(|target| target.backend));
     backend
+}
+
+/// Compiles IR that names no core to an object, with `thenar` or llc.
+pub fn ir_object(shell: &mut Shell, backend: &Path, target: &Target, flags: &[&str], ir: &Path) -> Result<PathBuf> {
+    let object = derived(shell, ir, "o");
+    let mut backend = command!(backend, format!("-mtriple={}", target.triple), "-filetype=obj", ir, "-o", &object);
+    shell.run(backend.args(target.core).args(target.backend).args(flags))?;
+    Ok(object)
 }
 
 fn gcc(target: &Target) -> Command {

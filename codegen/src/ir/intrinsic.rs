@@ -47,6 +47,7 @@ keywords!(
         ReduceFminimum = "vector.reduce.fminimum", MaskedLoad = "masked.load", MaskedStore = "masked.store",
         MaskedGather = "masked.gather", MaskedScatter = "masked.scatter", MaskedExpandload = "masked.expandload",
         MaskedCompressstore = "masked.compressstore", GetActiveLaneMask = "get.active.lane.mask",
+        CttzElts = "experimental.cttz.elts", ExtractLastActive = "experimental.vector.extract.last.active",
         DbgValue = "dbg.value", DbgDeclare = "dbg.declare", DbgAssign = "dbg.assign", DbgLabel = "dbg.label",
         /// A target's intrinsic or an unknown one: look at the name of its declaration.
         Other = "",

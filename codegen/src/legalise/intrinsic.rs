@@ -86,6 +86,8 @@ impl Builder<'_> {
                 self.masked(intrinsic, inst, &args(), attributes)
             }
             GetActiveLaneMask => self.active_lanes(inst.ty, &self.typed(operands[0]), &self.typed(operands[1])),
+            CttzElts => self.first_active_lane(inst.ty, &self.typed(operands[0])),
+            ExtractLastActive => self.last_active_lane(&args()),
             Memcpy | MemcpyInline | Memmove => {
                 self.copy_memory(intrinsic, area(0), area(1), word(2));
                 Parts::new()

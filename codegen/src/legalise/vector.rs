@@ -113,6 +113,22 @@ impl Builder<'_> {
         (0..self.types().member_count(ty)).map(active).collect()
     }
 
+    /// The index of the first lane that is not zero, or else the number of lanes, as a `ty`.
+    pub(super) fn first_active_lane(&self, ty: Type, vector: &Typed) -> Parts {
+        let count = self.types().member_count(vector.ty).max(1);
+        let index = (0..count).rev().fold(self.constant(count), |later, at| {
+            let lane = self.lane(vector, at as usize);
+            self.select(self.int_compare(IntTest::Ne, &lane, &self.zero(lane.ty)), self.constant(at), later)
+        });
+        self.resize(&Typed::single(Type::I32, index), ty, false).parts
+    }
+
+    /// Given data, a mask and a scalar: the last lane of the data that the mask selects, or else the scalar.
+    pub(super) fn last_active_lane(&self, args: &[Typed]) -> Parts {
+        let lanes = self.lanes(&args[0]).zip(&args[1].parts);
+        lanes.fold(args[2].clone(), |earlier, (lane, &active)| self.choose(active, &lane, &earlier)).parts
+    }
+
     /// A `llvm.masked` intrinsic: each active lane is accessed under a branch of its own.
     pub(super) fn masked(
         &self,

@@ -75,6 +75,8 @@ fn signatures(intrinsic: Intrinsic) -> &'static str {
         MaskedExpandload => "T:pmT",
         MaskedCompressstore => "v:Tpm",
         GetActiveLaneMask => "I:nn",
+        CttzElts => "n:Ic",
+        ExtractLastActive => "e:Tme",
         Other => "_:*",
     }
 }

@@ -1,0 +1,2 @@
+#define SIDE(name) gcc_##name
+#include "vector-calls.h"
