@@ -17,6 +17,7 @@
 pub mod abi;
 mod assembler;
 mod attributes;
+mod callees;
 mod debug;
 pub mod expand;
 pub mod finish;
@@ -28,6 +29,7 @@ pub mod machine_text;
 mod module;
 mod observer;
 pub mod options;
+mod outline;
 mod pipeline;
 pub mod subtarget;
 pub mod triple;

@@ -12,14 +12,17 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use thenar_codegen::entity::Table;
 use thenar_codegen::error::{Error, Result};
 use thenar_codegen::ir::{AttributeSetId, BodySource, Global, GlobalId, Module};
-use thenar_codegen::object::{self, CompiledFunction, FunctionCode, Object};
+use thenar_codegen::object::{self, CompiledFunction, Object};
 
 use crate::attributes::{CONVENTIONS, UsedSubtargets};
+use crate::callees::{self, Clobbers};
 use crate::debug;
+use crate::finish::Linear;
 use crate::generated::predicate;
 use crate::observer::{Observer, Stopwatch};
 use crate::options::{FileType, Options, RelocationModel};
-use crate::pipeline::Job;
+use crate::outline;
+use crate::pipeline::{Job, Progress};
 use crate::subtarget::{Subtarget, SubtargetKey, Subtargets};
 use crate::{assembler, ge_flags};
 
@@ -29,6 +32,8 @@ const TEXT_BYTES_PER_THREAD: usize = 48 << 10;
 const TEXT_BYTES_PER_INSTRUCTION: usize = 60;
 /// The usual stack of a main thread, so that a function compiles alike on either kind.
 const STACK_BYTES: usize = 8 << 20;
+/// How many rounds of register allocation a `minsize` module gets, callees first.
+const WAVES: usize = 3;
 
 /// A compiled module. Nothing but input and output can fail any more.
 pub struct Output<'a> {
@@ -123,19 +128,13 @@ fn compile_to_object<'a>(module: &'a Module<'a>, options: &Options, observer: &d
     let mut setup = Setup::new(module, options)?;
     let (mut assembled, with_text) = (std::mem::take(&mut setup.assembled), options.file_type == FileType::Assembly);
     let jobs: Vec<Job<'_>> = module.globals.keys().filter_map(|id| setup.job(module, id, options, observer)).collect();
-    let codes = compile_functions(&jobs, options)?;
+    let functions = compile_functions(&jobs, options, observer)?;
 
     let mut watch = Stopwatch::start(options, observer);
     let mut used = UsedSubtargets(setup.by_attributes.iter().flatten().map(|subtarget| &**subtarget).collect());
     if used.0.is_empty() {
         used.0.push(setup.of_options.as_ref().map_err(Error::clone)?);
     }
-    let compiled = |(job, code): (&Job<'_>, FunctionCode)| CompiledFunction {
-        global: job.global,
-        code,
-        execute_only: job.subtarget.has(predicate::ExecuteOnly),
-    };
-    let functions: Vec<CompiledFunction> = jobs.iter().zip(codes).map(compiled).collect();
     assembled.extend(assembler::assemble_stack_maps(module, &functions, with_text)?);
     let settings = object::Settings {
         function_sections: options.function_sections,
@@ -156,26 +155,73 @@ pub(crate) fn body<'a>(global: &'a Global<'_>) -> Option<&'a BodySource> {
     global.function()?.body.as_ref().filter(|_| global.is_definition())
 }
 
-fn compile_functions(jobs: &[Job<'_>], options: &Options) -> Result<Vec<FunctionCode>> {
+fn compile_functions(jobs: &[Job<'_>], options: &Options, observer: &dyn Observer) -> Result<Vec<CompiledFunction>> {
     let pool = thread_pool(jobs, options)?;
     if jobs.iter().any(|job| job.subtarget.has(predicate::OptMinSize)) {
         // Saving bytes across functions needs them all at once, which is worth the memory only here.
-        let lines = for_each(pool.as_ref(), jobs, vec![(); jobs.len()], |job, ()| job.linear())?;
-        for_each(pool.as_ref(), jobs, lines, |job, linear| job.assemble(linear))
+        let mut lines = callees_first(pool.as_ref(), jobs)?;
+        let mut watch = Stopwatch::start(options, observer);
+        let sharing = outline::share(jobs, &mut lines);
+        watch.lap("outline");
+        let functions = for_each(pool.as_ref(), jobs, lines, |job, linear| Ok(job.compiled(job.assemble(linear)?)))?;
+        sharing.arrange(jobs, functions)
     } else {
-        for_each(pool.as_ref(), jobs, vec![(); jobs.len()], |job, ()| job.assemble(job.linear()?))
+        for_each(pool.as_ref(), jobs, vec![(); jobs.len()], |job, ()| Ok(job.compiled(job.assemble(job.linear()?)?)))
     }
 }
 
+/// A function between two waves of [`callees_first`].
+enum Stage<'a> {
+    Unread,
+    Waiting(Box<Progress<'a>>),
+    Done(Result<Box<Linear>>),
+}
+
+/// The line of each function. One that calls nothing, or only functions of earlier waves, is finished in each wave but
+/// the last, which takes the rest.
+fn callees_first<'a>(pool: Option<&ThreadPool>, jobs: &[Job<'a>]) -> Result<Vec<Linear>> {
+    let globals = jobs.first().map_or(0, |job| job.module.globals.len());
+    let (mut clobbers, mut is_done) = (Clobbers::unknown(globals), Table::filled(false, globals));
+    let mut stages: Vec<Stage<'a>> = jobs.iter().map(|_| Stage::Unread).collect();
+    for wave in 1..=WAVES {
+        stages = for_each(pool, jobs, stages, |job, stage| {
+            let mut progress = match stage {
+                Stage::Unread => match job.select() {
+                    Ok(progress) => Box::new(progress),
+                    Err(error) => return Ok(Stage::Done(Err(error))),
+                },
+                Stage::Waiting(progress) => progress,
+                done => return Ok(done),
+            };
+            if wave < WAVES && !callees::calls_only(&progress.mir, |callee| is_done[callee]) {
+                return Ok(Stage::Waiting(progress));
+            }
+            clobbers.narrow(&mut progress.mir);
+            Ok(Stage::Done(progress.finish().map(Box::new)))
+        })?;
+        for (job, stage) in jobs.iter().zip(&stages).filter(|_| wave < WAVES) {
+            if let Stage::Done(Ok(linear)) = stage
+                && !std::mem::replace(&mut is_done[job.global], true)
+            {
+                clobbers.learn(job, linear);
+            }
+        }
+    }
+    for_each(None, jobs, stages, |_, stage| match stage {
+        Stage::Done(linear) => Ok(*linear?),
+        _ => unreachable!("the last wave finishes every function"),
+    })
+}
+
 /// Runs `work` on each job with its input, and gives all results or the first job's error.
-fn for_each<I: Send, O: Send>(
+fn for_each<'a, I: Send, O: Send>(
     pool: Option<&ThreadPool>,
-    jobs: &[Job<'_>],
+    jobs: &[Job<'a>],
     inputs: Vec<I>,
-    work: impl Fn(&Job<'_>, I) -> Result<O> + Sync,
+    work: impl Fn(&Job<'a>, I) -> Result<O> + Sync,
 ) -> Result<Vec<O>> {
     let work =
-        |(job, input): (&Job<'_>, I)| work(job, input).map_err(|error| error.or_at(job.module.globals[job.global].pos));
+        |(job, input): (&Job<'a>, I)| work(job, input).map_err(|error| error.or_at(job.module.globals[job.global].pos));
     match pool {
         None => jobs.iter().zip(inputs).map(work).collect(),
         Some(pool) => {

@@ -181,6 +181,8 @@ pub struct Options {
     pub eabi: Eabi,
     /// `-arm-enable-scalar-dsp`: selection may bring in instructions that overwrite the GE flags.
     pub scalar_dsp: bool,
+    /// `-enable-machine-outliner=never`: functions share no code.
+    pub no_outliner: bool,
     /// `-verify-machineinstrs`: check the code after each pass, and prove each register allocation.
     pub verify: bool,
     /// `-print-after-all`: show the observer each function after each pass.

@@ -9,12 +9,12 @@ use thenar_codegen::ir::{Body, GlobalId, Module};
 use thenar_codegen::mir::text::Printer;
 use thenar_codegen::mir::verify::{self, Definitions, Stage};
 use thenar_codegen::mir::{self, Embedded, Origin};
-use thenar_codegen::object::FunctionCode;
+use thenar_codegen::object::{CompiledFunction, FunctionCode};
 use thenar_codegen::{Effort, prepare, regalloc, select};
 
 use crate::debug::FrameNotes;
 use crate::frame::Frame;
-use crate::generated::TABLES;
+use crate::generated::{TABLES, predicate};
 use crate::observer::{Observer, Stopwatch};
 use crate::options::{FileType, OptLevel, Options, Pass};
 use crate::subtarget::Subtarget;
@@ -47,9 +47,7 @@ pub(crate) struct Progress<'a> {
 impl<'a> Job<'a> {
     /// From the function's text to one line of instructions in their final forms.
     pub fn linear(&self) -> Result<finish::Linear> {
-        let mut progress = self.select()?;
-        progress.run_through(Pass::AfterFrame)?;
-        progress.linearise()
+        self.select()?.finish()
     }
 
     /// From the function's text to machine instructions.
@@ -91,6 +89,12 @@ impl<'a> Job<'a> {
         };
         watch.lap("assemble");
         Ok(code)
+    }
+
+    /// The function with `code`, for the object.
+    pub fn compiled(&self, code: FunctionCode) -> CompiledFunction {
+        let execute_only = self.subtarget.has(predicate::ExecuteOnly);
+        CompiledFunction { global: self.global, shared: None, code, execute_only, falls_through: false }
     }
 
     /// Checks machine code that has gone through the pass `done`.
@@ -151,11 +155,19 @@ impl Progress<'_> {
         passes.try_for_each(|row| self.run(row.1))
     }
 
+    /// Runs all remaining passes, and puts the blocks in a line.
+    pub fn finish(mut self) -> Result<finish::Linear> {
+        self.watch = Stopwatch::start(self.job.options, self.job.observer);
+        self.run_through(Pass::AfterFrame)?;
+        self.linearise()
+    }
+
     /// Puts the blocks in a line.
     pub fn linearise(self) -> Result<finish::Linear> {
         let Progress { job, mut mir, frame, mut watch, .. } = self;
         let (unwind, debug) = (frame.unwind_entry(), FrameNotes::take(&mut mir, &frame));
-        let linear = finish::Linear { unwind, debug, ..finish::linearise(mir, job.subtarget)? };
+        let mut linear = finish::Linear { unwind, debug, ..finish::linearise(mir, job.subtarget)? };
+        linear.body_start = frame.body_start(&linear.line.insts);
         watch.lap("linearise");
         Ok(linear)
     }

@@ -32,8 +32,8 @@ use crate::generated::{TABLES, predicate, reg};
 use crate::options::Options;
 use crate::subtarget::Subtarget;
 pub(crate) use acle::{instruction_named_after, unselectable};
-pub(crate) use register::reads_status_register;
 pub use kind::{FunctionKind, Return, SECURE_ENTRY_PREFIX};
+pub(crate) use register::reads_status_register;
 
 /// AAPCS, "Stack constraints at a public interface".
 const STACK_ALIGN: u32 = 8;

@@ -320,7 +320,7 @@ impl Reader<'_> {
                 let flag = letters.into_iter().find(|row| row.1 == char::from(letter)).map(|row| row.0);
                 let flag: SectionFlags =
                     flag.ok_or_else(|| format!("the section flag `{}` is not supported", char::from(letter)))?;
-                heading.flags = heading.flags | flag;
+                heading.flags |= flag;
             }
         }
         if text.eat(",") {

@@ -40,6 +40,17 @@ pub struct Linear {
     pub debug: Option<Box<FrameNotes>>,
     /// The sites that unwind to landing pads. Their labels must stay in the line, in this order.
     pub invokes: Vec<Invoke>,
+    /// How often each block is expected to run for each call.
+    pub frequencies: Vec<f32>,
+    /// The index of the first instruction behind the prologue, if that is known.
+    pub body_start: Option<usize>,
+}
+
+impl Linear {
+    /// A line of which nothing else is known.
+    pub fn new(line: Line) -> Linear {
+        Linear { line, unwind: None, debug: None, invokes: Vec::new(), frequencies: Vec::new(), body_start: None }
+    }
 }
 
 /// Puts a function that has its frame in a line, in [`Function::order`].
@@ -59,7 +70,8 @@ pub fn linearise(mut function: Function, subtarget: &Subtarget) -> Result<Linear
     if subtarget.has(predicate::IsThumb2) {
         it_blocks::insert(&mut line, machine)?;
     }
-    Ok(Linear { line, unwind: None, debug: None, invokes })
+    let frequencies = function.blocks.iter().map(|block| block.frequency).collect();
+    Ok(Linear { frequencies, invokes, ..Linear::new(line) })
 }
 
 /// Gives each instruction and literal its offset. The result tells where each origin's code is.

@@ -85,7 +85,7 @@ const fn bank_order<const N: usize>(first: PhysReg, runs: [std::ops::Range<u8>; 
 }
 
 /// The unit of a core register. A set of them is also the mask of a list operand.
-const fn unit(register: PhysReg) -> RegSet {
+pub(crate) const fn unit(register: PhysReg) -> RegSet {
     RegSet(1 << register.0)
 }
 
@@ -250,6 +250,14 @@ impl<'a> Frame<'a> {
 
     fn slot_base(&self) -> PhysReg {
         if self.has_base_pointer { BASE_POINTER } else { reg::sp }
+    }
+
+    /// The index in `insts`, the function's final code, behind the last of [`Frame::steps`].
+    pub fn body_start(&self, insts: &[Inst]) -> Option<usize> {
+        self.steps.iter().try_fold(0, |start, step| {
+            let is_step = |inst: &Inst| (inst.opcode, inst.ops) == (step.inst.opcode, step.inst.ops);
+            Some(start + insts[start..].iter().position(is_step)? + 1)
+        })
     }
 
     /// A slot's base register and its offset from that, after [`Frame::insert`].

@@ -22,12 +22,19 @@ const POP_DOUBLES_FROM_D8: u8 = 0xd0;
 type Instructions = SmallVec<[u8; 16]>;
 
 /// What the index table says of a function.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Unwind {
     /// No exception passes through it.
     Refuse,
     /// These instructions undo its frame.
     By(Instructions),
+}
+
+impl Unwind {
+    /// The like entry for code without a frame.
+    pub fn of_leaf(&self) -> Unwind {
+        if *self == Unwind::Refuse { Unwind::Refuse } else { Unwind::By(Instructions::new()) }
+    }
 }
 
 impl Frame<'_> {

@@ -243,8 +243,8 @@ impl<'m> Sampler<'m> {
             let is_usable = |it: &&Register| match bank.ty {
                 Type::I32 => it.number != PC && !(self.profile.board.is_some() && it.number == SP),
                 ty => {
-                    !words_of(ty, it.number).contains(&(FLOAT + RESERVED_SINGLE))
-                        && !(self.profile.board.is_some() && it.units.count_ones() == 1 && ty == Type::F64)
+                    !(words_of(ty, it.number).contains(&(FLOAT + RESERVED_SINGLE))
+                        || self.profile.board.is_some() && it.units.count_ones() == 1 && ty == Type::F64)
                 }
             };
             let allowed =

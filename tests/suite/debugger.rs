@@ -33,7 +33,7 @@ pub fn check(shell: &mut Shell, case: &Case, ir: &Path) -> Result {
     same_code_without(shell, case, ir, &object)?;
     shell.run(&command!("llvm-dwarfdump-22", "--verify", &object))?;
 
-    let program = toolchain::link(shell, target, case.linker, &[object])?;
+    let program = toolchain::link(shell, target, case.linker, &[object], &[])?;
     let server = format!("unix:{SOCKET},server=on");
     let waiting: &[&str] = if target.board.is_some() { &["-S", "-gdb", &server] } else { &["-g", SOCKET] };
     let mut qemu = toolchain::emulator(shell, target, &program, waiting)?;

@@ -92,6 +92,6 @@ pub fn compare<'a>(
 
 fn output(shell: &mut Shell, backend: &Path, target: &Target, flags: &[&str], ir: &Path) -> Result<String> {
     let object = toolchain::ir_object(shell, backend, target, flags, ir)?;
-    let program = toolchain::link(shell, target, Linker::Gnu, &[object])?;
+    let program = toolchain::link(shell, target, Linker::Gnu, &[object], &[])?;
     toolchain::execute(shell, target, &program)
 }

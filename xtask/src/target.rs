@@ -125,6 +125,7 @@ pub static FURTHER_TARGETS: [Target; 11] = [
         gcc: &["-mcpu=cortex-m23"],
         backend: &[],
         core: &["-mcpu=cortex-m23"],
+        rust: None,
         board: V8M_BOARD,
     },
     Target {
@@ -134,6 +135,7 @@ pub static FURTHER_TARGETS: [Target; 11] = [
         gcc: &["-mcpu=cortex-m7", "-mfloat-abi=hard"],
         backend: &[],
         core: &["-mcpu=cortex-m7"],
+        rust: None,
         board: Board::at_usual_addresses(&["mps2-an500"]),
     },
     Target {
@@ -143,6 +145,7 @@ pub static FURTHER_TARGETS: [Target; 11] = [
         gcc: &["-mcpu=cortex-m33", "-mfloat-abi=hard"],
         backend: &[],
         core: &["-mcpu=cortex-m33"],
+        rust: None,
         board: V8M_BOARD,
     },
     Target {
@@ -152,6 +155,7 @@ pub static FURTHER_TARGETS: [Target; 11] = [
         gcc: &["-mcpu=cortex-m55", "-mfloat-abi=hard"],
         backend: &[],
         core: &["-mcpu=cortex-m85"],
+        rust: None,
         board: V8M_BOARD,
     },
     Target {
@@ -161,6 +165,7 @@ pub static FURTHER_TARGETS: [Target; 11] = [
         gcc: &["-mcpu=cortex-m4", "-mfloat-abi=softfp"],
         backend: &[],
         core: &["-mcpu=cortex-m4"],
+        rust: None,
         board: Board::at_usual_addresses(&["mps2-an386"]),
     },
     Target {
@@ -170,6 +175,7 @@ pub static FURTHER_TARGETS: [Target; 11] = [
         gcc: &["-Wl,--no-warn-mismatch", "-fno-pic", "-static"],
         backend: &[],
         core: &["-mcpu=cortex-r4f"],
+        rust: None,
         board: None,
     },
     Target {
@@ -179,6 +185,7 @@ pub static FURTHER_TARGETS: [Target; 11] = [
         gcc: &["-Wl,--no-warn-mismatch", "-fno-pic", "-static"],
         backend: &[],
         core: &["-mcpu=cortex-r5"],
+        rust: None,
         board: None,
     },
     Target {
@@ -188,6 +195,7 @@ pub static FURTHER_TARGETS: [Target; 11] = [
         gcc: &["-Wl,--no-warn-mismatch", "-fno-pic", "-static"],
         backend: &[],
         core: &["-mcpu=cortex-r52"],
+        rust: None,
         board: None,
     },
     Target {
@@ -197,6 +205,7 @@ pub static FURTHER_TARGETS: [Target; 11] = [
         gcc: &["-mcpu=cortex-a9", "-mfpu=neon", "-fno-pic", "-static"],
         backend: &[],
         core: &["-mcpu=cortex-a9"],
+        rust: None,
         board: None,
     },
     Target {
@@ -206,6 +215,7 @@ pub static FURTHER_TARGETS: [Target; 11] = [
         gcc: &["-mcpu=cortex-a15", "-mfpu=neon", "-fno-pic", "-static"],
         backend: &[],
         core: &["-mcpu=cortex-a15"],
+        rust: None,
         board: None,
     },
     Target {
@@ -215,6 +225,7 @@ pub static FURTHER_TARGETS: [Target; 11] = [
         gcc: &["-mcpu=cortex-a53", "-fno-pic", "-static"],
         backend: &[],
         core: &["-mcpu=cortex-a53"],
+        rust: None,
         board: None,
     },
 ];

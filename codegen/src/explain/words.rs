@@ -62,6 +62,7 @@ impl Words<'_> {
             Symbol::Global(index) => &self.module.globals[GlobalId(index)].name,
             Symbol::Runtime(name) => name,
             Symbol::BlockAddress(_) => "blockaddress",
+            Symbol::Shared(_) => "outlined",
         };
         if reference.addend == 0 { format!("@{name}") } else { format!("@{name}{:+}", reference.addend) }
     }

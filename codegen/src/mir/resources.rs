@@ -59,6 +59,8 @@ pub enum Symbol {
     Runtime(&'static str),
     /// The module's `blockaddress` with this index.
     BlockAddress(u32),
+    /// The code with this number that functions of the module share.
+    Shared(u32),
 }
 
 /// A symbol as an operand.

@@ -78,6 +78,9 @@ impl Object<'_> {
         if piece.align > 1 {
             writeln!(out, "\t.p2align\t{}, 0", piece.align.ilog2())?;
         }
+        if !piece.offset.is_multiple_of(piece.align) {
+            writeln!(out, "\t.zero\t{}", piece.offset % piece.align)?;
+        }
         match &piece.contents {
             Contents::Function(index) => self.write_function(out, &self.functions[*index]),
             Contents::Attachment(..) => Ok(()),
@@ -102,7 +105,7 @@ impl Object<'_> {
     }
 
     fn write_function(&self, out: &mut impl Write, function: &CompiledFunction) -> io::Result<()> {
-        let (entry, code) = (&self.symbols.entries[self.symbols.global(function.global)], &function.code);
+        let (entry, code) = (&self.symbols.entries[self.symbols.find(function.symbol())], &function.code);
         let text = code.text.as_ref().ok_or_else(|| io::Error::other("a function was compiled without its text"))?;
         if let Some(prefix) = code.second_name {
             let second = &self.symbols.entries[self.symbols.second_name(prefix, &self.module.globals[function.global])];

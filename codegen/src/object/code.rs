@@ -133,10 +133,12 @@ impl fmt::Display for SymbolName<'_> {
             }
             Symbol::Runtime(name) => f.write_str(name),
             Symbol::BlockAddress(index) => write!(f, "{BLOCK_ADDRESS_PREFIX}{index}"),
+            Symbol::Shared(index) => write!(f, "{SHARED_PREFIX}{index}"),
         }
     }
 }
 
+pub(super) const SHARED_PREFIX: &str = "__outlined$";
 pub(super) const BLOCK_ADDRESS_PREFIX: &str = ".L$block";
 
 /// What comes before [`Global::symbol`] in the output.

@@ -24,6 +24,7 @@ use object::elf::{FileFlags, Machine, RelocationType, SectionFlags, SectionType}
 
 use crate::entity::Table;
 use crate::ir::{ComdatId, GlobalId, Module};
+use crate::mir::Symbol;
 use section::{Section, SectionId};
 use symbols::Symbols;
 
@@ -82,12 +83,24 @@ pub struct Settings {
 /// A function of the module with its code.
 #[derive(Clone, Debug)]
 pub struct CompiledFunction {
-    /// Which function it is.
+    /// Which function it is, or for shared code one that uses it.
     pub global: GlobalId,
+    /// Its number as a `Symbol::Shared`, if it is no function of the module.
+    pub shared: Option<u32>,
     /// Its code.
     pub code: FunctionCode,
     /// Its section cannot be read.
     pub execute_only: bool,
+    /// It runs on into the next of the list, directly before which it must lie. Its code relies on no more alignment
+    /// than an instruction has.
+    pub falls_through: bool,
+}
+
+impl CompiledFunction {
+    /// The symbol of its start.
+    pub fn symbol(&self) -> Symbol {
+        self.shared.map_or(Symbol::Global(self.global.0), Symbol::Shared)
+    }
 }
 
 /// A module with a place for everything that it defines.

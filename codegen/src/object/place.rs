@@ -34,7 +34,7 @@ struct Placer<'a, 'b> {
 }
 
 impl<'a> Object<'a> {
-    /// Places the module's variables, and `functions`, which are all that it defines, in order.
+    /// Places the module's variables, and `functions`, which are all that it defines and shares, in order.
     pub fn new(
         module: &'a Module<'a>,
         mut functions: Vec<CompiledFunction>,
@@ -47,15 +47,17 @@ impl<'a> Object<'a> {
             chooser: Chooser { module, conventions, settings: &settings },
             sections: Table::default(),
             section_ids: FxHashMap::default(),
-            symbols: Symbols::new(module)?,
+            symbols: Symbols::new(module, functions.iter().filter(|function| function.shared.is_some()).count())?,
             retained: retained_globals(module),
             bytes_in_file: 0,
             fragments: Vec::new(),
             units: Vec::new(),
         };
         of_module.into_iter().try_for_each(|assembled| placer.assembled(assembled, None))?;
-        for (index, function) in functions.iter_mut().enumerate() {
-            placer.function(index, function).map_err(|error| error.or_at(module.globals[function.global].pos))?;
+        let mut first = 0;
+        for run in functions.split_inclusive_mut(|function| !function.falls_through) {
+            placer.run(first, run).map_err(|error| error.or_at(module.globals[run[run.len() - 1].global].pos))?;
+            first += run.len();
         }
         for (id, global) in module.globals.entries().filter(|(_, global)| global.is_definition()) {
             if let GlobalKind::Variable(variable @ Variable { init: Some(data), .. }) = &global.kind {
@@ -153,21 +155,50 @@ impl Placer<'_, '_> {
         self.symbols.resolve_declared_aliases()
     }
 
-    fn function(&mut self, index: usize, function: &mut CompiledFunction) -> Result<()> {
-        let assembled = function.code.assembled.take();
-        let (global, code) = (&self.module.globals[function.global], &function.code);
-        let key = self.chooser.of_function(global, function.execute_only, self.retained[function.global]);
+    /// Places a function behind the code that falls through to it. `first` is the index of the first of them all.
+    fn run(&mut self, first: usize, run: &mut [CompiledFunction]) -> Result<()> {
+        let [before @ .., last] = &*run else { return Ok(()) };
+        let (key, align) = match last.shared {
+            Some(number) => (self.chooser.of_shared(number, last.execute_only), last.code.align),
+            None => {
+                let global = &self.module.globals[last.global];
+                let retained = run.iter().any(|function| function.shared.is_none() && self.retained[function.global]);
+                let align = last.code.align.max(global.align.map_or(1, |align| align.bytes()));
+                (self.chooser.of_function(global, last.execute_only, retained), align)
+            }
+        };
         if key.kind == elf::SHT_NOBITS {
             return Err(Error::new(format!("the section `{}` holds only zeros, and no code", key.name)));
         }
-        let align = code.align.max(global.align.map_or(1, |align| align.bytes()));
-        let size = code.bytes.len() as u32;
-        let (section, offset) = self.append(key, align, size, Contents::Function(index))?;
+        let lead: u32 = before.iter().map(|function| function.code.bytes.len() as u32).sum();
+        let (mut align, mut padding) = (align, lead.next_multiple_of(align) - lead);
+        let keys = std::iter::repeat_n(key, run.len());
+        for ((index, function), key) in (first..).zip(run).zip(keys) {
+            let size = padding + function.code.bytes.len() as u32;
+            let (section, offset) = self.append(key, align, size, Contents::Function(index))?;
+            self.sections[section].pieces.last_mut().expect("it has just been appended").offset += padding;
+            self.function(index, function, section, offset + padding)?;
+            (align, padding) = (1, 0);
+        }
+        Ok(())
+    }
+
+    /// Defines the symbols of a function that has its place, and places what belongs to it.
+    fn function(
+        &mut self,
+        index: usize,
+        function: &mut CompiledFunction,
+        section: SectionId,
+        offset: u32,
+    ) -> Result<()> {
+        let (assembled, code) = (function.code.assembled.take(), &function.code);
         assembled.map_or(Ok(()), |assembled| self.assembled(*assembled, Some((index, (section, offset)))))?;
         let address = offset + u32::from(code.thumb);
-        self.define(function.global, Definition::In(section, address), size);
+        let entry = self.symbols.find(function.symbol());
+        self.symbols.entries[entry].definition = Definition::In(section, address);
+        self.symbols.entries[entry].size = code.bytes.len() as u32;
         if let Some(prefix) = code.second_name {
-            self.symbols.add_second_name(prefix, global, function.global);
+            self.symbols.add_second_name(prefix, &self.module.globals[function.global], function.global);
         }
         for &(block, block_offset) in &code.block_addresses {
             let entry = self.symbols.block_address(block);

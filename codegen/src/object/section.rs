@@ -3,7 +3,7 @@
 use object::elf::{self, SectionFlags, SectionType};
 
 use super::data::Fixup;
-use super::{Conventions, Settings, name_prefix};
+use super::{Conventions, SHARED_PREFIX, Settings, name_prefix};
 use crate::entity;
 use crate::ir::{Address, ComdatId, Compound, Data, FunctionFlags, Global, GlobalId, Module, UnnamedAddr, Variable};
 
@@ -35,6 +35,7 @@ pub(super) struct Section {
 
 /// A part of a section.
 pub(super) struct Piece {
+    /// A multiple of `align`, unless the piece is code that runs into other code, for which the alignment then holds.
     pub offset: u32,
     pub align: u32,
     pub contents: Contents,
@@ -140,6 +141,13 @@ impl Chooser<'_> {
         };
         let flags = EXECUTE | flag_if(execute_only, self.conventions.execute_only.0);
         SectionKey::named(name, flags | flag_if(retained, elf::SHF_GNU_RETAIN), global.comdat)
+    }
+
+    /// The section of the shared code with this number.
+    pub fn of_shared(&self, number: u32, execute_only: bool) -> SectionKey {
+        let own = self.settings.function_sections;
+        let name = if own { format!(".text.{SHARED_PREFIX}{number}") } else { ".text".to_owned() };
+        SectionKey::named(name, EXECUTE | flag_if(execute_only, self.conventions.execute_only.0), None)
     }
 
     /// The section of a variable with the value `data`.

@@ -9,7 +9,7 @@ use object::elf::{self, SymbolBind, SymbolType};
 use rustc_hash::FxHashMap;
 
 use super::section::SectionId;
-use super::{BLOCK_ADDRESS_PREFIX, name_prefix};
+use super::{BLOCK_ADDRESS_PREFIX, SHARED_PREFIX, name_prefix};
 use crate::entity;
 use crate::entity::Table;
 use crate::error::{Error, Result};
@@ -17,7 +17,7 @@ use crate::ir::{Address, Global, GlobalId, GlobalKind, Linkage, Module, Visibili
 use crate::mir::Symbol;
 
 entity!(
-    /// An entry of [`Symbols`]. The module's globals come first, then its block addresses.
+    /// An entry of [`Symbols`]. The module's globals come first, then its block addresses and shared code.
     EntryId,
     "entry"
 );
@@ -54,6 +54,7 @@ pub(super) struct Symbols<'a> {
     pub entries: Table<EntryId, SymbolEntry<'a>>,
     by_name: FxHashMap<(&'static str, &'a str), EntryId>,
     of_global: Table<GlobalId, EntryId>,
+    first_shared: u32,
     /// The names that only assembly has.
     of_assembly: FxHashMap<String, EntryId>,
     /// What assembly has said of each symbol that it names.
@@ -100,8 +101,8 @@ impl<'a> SymbolEntry<'a> {
 }
 
 impl<'a> Symbols<'a> {
-    /// The module's symbols, all still undefined.
-    pub fn new(module: &'a Module<'a>) -> Result<Self> {
+    /// The module's symbols and those of so many pieces of shared code, all still undefined.
+    pub fn new(module: &'a Module<'a>, shared: usize) -> Result<Self> {
         let mut by_name = FxHashMap::with_capacity_and_hasher(module.globals.len(), Default::default());
         let mut shared_names = false;
         for (id, global) in module.globals.entries() {
@@ -131,8 +132,21 @@ impl<'a> Symbols<'a> {
             private: true,
             ..SymbolEntry::undefined(BLOCK_ADDRESS_PREFIX, index.to_string())
         });
-        let entries = module.globals.iter().map(SymbolEntry::of).chain(blocks).collect();
-        Ok(Symbols { entries, by_name, of_global, of_assembly: FxHashMap::default(), declared: Vec::new() })
+        let first_shared = (module.globals.len() + module.block_addresses.len()) as u32;
+        let shared = (0..shared).map(|index| SymbolEntry {
+            binding: elf::STB_LOCAL,
+            kind: elf::STT_FUNC,
+            ..SymbolEntry::undefined(SHARED_PREFIX, index.to_string())
+        });
+        let entries = module.globals.iter().map(SymbolEntry::of).chain(blocks).chain(shared).collect();
+        Ok(Symbols {
+            entries,
+            first_shared,
+            by_name,
+            of_global,
+            of_assembly: FxHashMap::default(),
+            declared: Vec::new(),
+        })
     }
 
     pub fn global(&self, global: GlobalId) -> EntryId {
@@ -184,6 +198,7 @@ impl<'a> Symbols<'a> {
         match symbol {
             Symbol::Global(index) => self.global(GlobalId(index)),
             Symbol::BlockAddress(index) => self.block_address(index),
+            Symbol::Shared(index) => EntryId(self.first_shared + index),
             Symbol::Runtime(name) => self.by_name[&("", name)],
         }
     }

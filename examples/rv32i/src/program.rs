@@ -40,7 +40,9 @@ pub(crate) fn link(module: &Module<'_>, machine: &Machine, functions: &[(GlobalI
         let name = match reference.symbol {
             Symbol::Global(index) => &module.globals[GlobalId(index)].name,
             Symbol::Runtime(name) => name,
-            Symbol::BlockAddress(_) => return Err(Error::new("the address of a block is not supported")),
+            Symbol::BlockAddress(_) | Symbol::Shared(_) => {
+                return Err(Error::new("the address of a block is not supported"));
+            }
         };
         Ok(find(name)?.wrapping_add_signed(reference.addend))
     };

@@ -54,6 +54,9 @@ pub(super) fn width(ty: Type) -> usize {
     }
 }
 
+/// Gives the value of an instruction in a term, from those of its arguments.
+type InstructionValue<'a, S> = dyn FnMut(&mut S, &Application, Vec<Value>) -> Stated<Value> + 'a;
+
 impl<'m> Semantics<'m> {
     pub fn new(model: &'m Model) -> Self {
         Semantics {
@@ -277,7 +280,7 @@ impl<'m> Semantics<'m> {
         &mut self,
         term: &Term,
         bindings: &mut Bindings,
-        instruction: &mut dyn FnMut(&mut Self, &Application, Vec<Value>) -> Stated<Value>,
+        instruction: &mut InstructionValue<'_, Self>,
         made: &mut Vec<(EnumId, Word)>,
     ) -> Stated<Value> {
         let mut each = |this: &mut Self, bindings: &mut Bindings, parts: &mut dyn Iterator<Item = &Term>| {

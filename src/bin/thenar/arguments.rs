@@ -68,6 +68,8 @@ fn command() -> Command {
         switch("function-sections", "Give each function a section of its own"),
         switch("data-sections", "Give each variable a section of its own"),
         switch("arm-enable-scalar-dsp", "Allow instructions that overwrite the GE flags"),
+        valued("enable-machine-outliner", "WHEN", "`never` keeps minsize functions from sharing code")
+            .value_parser(one_of(&[("never", true), ("default", false)])),
         valued("threads", "N", "Compile on N threads [default: up to one for each core]")
             .value_parser(value_parser!(NonZeroUsize)),
         switch("verify-machineinstrs", "Check the code after each pass"),
@@ -144,6 +146,7 @@ impl Arguments {
             frame_pointer: self.get("frame-pointer").unwrap_or_default(),
             eabi: self.get("meabi").unwrap_or_default(),
             scalar_dsp: is_on("arm-enable-scalar-dsp"),
+            no_outliner: is_on("enable-machine-outliner"),
             verify: is_on("verify-machineinstrs"),
             print_after_all: is_on("print-after-all"),
             explain: self.get::<String>("explain").map(|name| name.strip_prefix('@').unwrap_or(&name).to_owned()),

@@ -223,6 +223,7 @@ impl Printer<'_> {
             Symbol::Global(index) => write!(out, "{}", self.global(index))?,
             Symbol::Runtime(name) => write!(out, "${name}")?,
             Symbol::BlockAddress(index) => write!(out, "blockaddress{index}")?,
+            Symbol::Shared(index) => write!(out, "outlined{index}")?,
         }
         if reference.addend != 0 {
             write!(out, "{:+}", reference.addend)?;

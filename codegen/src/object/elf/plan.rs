@@ -208,7 +208,7 @@ fn relocations(object: &Object<'_>) -> Table<SectionId, Vec<PlannedRelocation>> 
             Target::Symbol(symbol) => base(object, object.symbols.find(symbol), kind, has_addend),
             Target::Named(entry) => base(object, EntryId(entry), kind, has_addend),
             Target::Attachment(number) => attachments[&(index, number.into())],
-            Target::Code => match object.symbols.entries[object.symbols.global(function().global)].definition {
+            Target::Code => match object.symbols.entries[object.symbols.find(function().symbol())].definition {
                 Definition::In(section, value) => Base::Section(section, value - u32::from(function().code.thumb)),
                 _ => unreachable!("every compiled function has a place"),
             },

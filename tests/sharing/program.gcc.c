@@ -1,0 +1,2 @@
+#define ALL theirs
+#include "program.h"
