@@ -3,6 +3,7 @@
 pub mod fuzz;
 pub mod packages;
 pub mod random_ir;
+pub mod scale;
 pub mod shell;
 pub mod target;
 pub mod toolchain;

@@ -7,7 +7,7 @@ use clap::Parser;
 use xtask::shell::{Shell, run_in_view};
 use xtask::target::{FURTHER_TARGETS, TARGETS, Target};
 use xtask::toolchain::{self, Linker};
-use xtask::{Result, fuzz, packages};
+use xtask::{Result, fuzz, packages, scale};
 
 /// Thenar's development tasks
 #[derive(Parser)]
@@ -40,6 +40,20 @@ enum Task {
         #[arg(long)]
         compiler: Option<PathBuf>,
     },
+    /// Measure how time and memory grow with the size of the input
+    Scale {
+        /// The shapes of input [default: all]
+        shapes: Vec<String>,
+        /// m0, m3, m4, m55, a32 or t32-pic
+        #[arg(long, default_value = "m4", value_parser = target_named)]
+        target: &'static Target,
+        /// LLVM's attributes for every function, such as "minsize optsize"
+        #[arg(long, default_value = "")]
+        attributes: String,
+        /// The compiler to measure [default: a fresh release build]
+        #[arg(long)]
+        compiler: Option<PathBuf>,
+    },
     /// Run the whole workspace's tests
     Test {
         /// More arguments for `cargo test`
@@ -57,6 +71,9 @@ fn main() -> ExitCode {
         Task::Fuzz { first_seed, count, target, compiler } => {
             let targets = if target.is_empty() { TARGETS.iter().chain(&FURTHER_TARGETS).collect() } else { target };
             fuzz::run(&compiler_or_release(compiler)?, first_seed..first_seed + count, &targets)
+        }
+        Task::Scale { shapes, target, attributes, compiler } => {
+            scale::run(&compiler_or_release(compiler)?, target, &attributes, &shapes)
         }
         Task::Test { arguments } => run_in_view(cargo().args(["test", "--workspace"]).args(arguments)),
     });

@@ -25,6 +25,7 @@ pub const PACKAGES: &[&str] = &[
     "cmake",
     "ccache",
     "z3",
+    "time",
 ];
 
 /// Installs what is missing. With nothing missing it does nothing.
