@@ -95,15 +95,18 @@ pub fn assemble(
     let layout = lay_out(linear.line, subtarget)?;
     let mut code = encode::encode(&layout, subtarget)?;
     code.debug = linear.debug.map_or(Ok(None), |frame| frame.describe(&layout, subtarget, module))?;
-    let function = &module.globals[global];
-    let personality = function.function().and_then(|function| function.personality);
+    // A routine of the outliner is no global.
+    let function = module.globals.get(global.index());
+    let personality = function.and_then(|function| function.function()?.personality);
     let handlers = personality.filter(|_| !linear.invokes.is_empty()).map(|personality| {
         handlers::describe(&layout, &subtarget.machine, &linear.invokes, Symbol::Global(personality.0))
     });
     let entry = linear.unwind.as_ref().map(|unwind| index_table::Entry { unwind, handlers: handlers.as_ref() });
     code.attachments = entry.map(index_table::attachments).unwrap_or_default();
-    let kind = FunctionKind::of(&module.attribute_sets[function.attributes], subtarget)?;
-    code.second_name = (kind.returns == Return::FromSecure).then_some(SECURE_ENTRY_PREFIX);
+    if let Some(function) = function {
+        let kind = FunctionKind::of(&module.attribute_sets[function.attributes], subtarget)?;
+        code.second_name = (kind.returns == Return::FromSecure).then_some(SECURE_ENTRY_PREFIX);
+    }
     if with_text {
         code.text = Some(print::print(&layout, entry, subtarget, module, global)?);
     }
