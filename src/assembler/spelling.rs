@@ -152,12 +152,13 @@ impl Mnemonic {
 }
 
 /// In the order in which they are applied, each to all that the earlier ones have made.
-pub(super) const REWRITINGS: [fn(&Spelling) -> Option<Spelling>; 14] = [
+pub(super) const REWRITINGS: [fn(&Spelling) -> Option<Spelling>; 15] = [
     Spelling::shorthand,
     Spelling::data_type,
     Spelling::status_fields,
     Spelling::no_shift,
     Spelling::zero_offset,
+    Spelling::unprivileged_offset,
     Spelling::second_register,
     Spelling::shift_for_move,
     Spelling::move_for_shift,
@@ -245,6 +246,12 @@ impl Spelling {
             _ => return None,
         };
         Some(self.with_operand(self.operands.len() - 1, address))
+    }
+
+    /// `ldrt r0, [r1]` is `ldrt r0, [r1], #0` in A32, whose unprivileged accesses all add their offset afterwards.
+    fn unprivileged_offset(&self) -> Option<Spelling> {
+        let is_unprivileged = matches!(self.mnemonic.get(..3), Some("ldr" | "str")) && self.mnemonic.ends_with('t');
+        is_unprivileged.then(|| Spelling::new(&self.mnemonic, &[&self.parts()[..], &["#0"]].concat()))
     }
 
     /// `ldrd r0, [r2]` has r1 too.

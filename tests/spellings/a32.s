@@ -44,6 +44,9 @@ mcr p15, 0, r0, cr7, cr5, 4
 mrrc p15, 0, r0, r1, c14
 fmrx r0, fpexc
 fmstat
+ldrht r0, [r1]
+ldrsbt r0, [r1]
+strbt r0, [r1], #0
 swi 0x123456
 bl far
 blx far

@@ -56,6 +56,7 @@ impl Builder<'_> {
         let (targets, weights) = (self.body.targets(inst), self.body.weights(inst));
         let way = |index: usize| (Block(targets[index].0), weights.map_or(0, |weights| weights[index]));
         match inst.op {
+            Op::Branch if let &[only] = super::survey::open_ways(self.body, inst) => self.jump(self.edge_to(only, 0)),
             Op::Branch => self.branch_on(operands[0], way(0), way(1), 0),
             Op::Switch => self.switch(operands, targets, weights),
             Op::IndirectBr => self.indirect_branch(self.word(operands[0]), targets),

@@ -5,7 +5,7 @@ use smallvec::{SmallVec, smallvec};
 use super::survey::check_product;
 use super::{Builder, Parts, Typed, WORD_BYTES};
 use crate::error::{Error, Result};
-use crate::ir::{self, Call, GlobalId, Inst, Intrinsic, Type};
+use crate::ir::{Call, GlobalId, Inst, Intrinsic, Type};
 use crate::lir::op;
 use crate::mir::Access;
 
@@ -115,9 +115,7 @@ impl Builder<'_> {
             | Annotation
             | PtrAnnotation => self.typed(operands[0]).parts,
             InvariantStart => self.zero(inst.ty).parts,
-            IsConstant => {
-                smallvec![self.constant(matches!(operands[0].value, ir::Value::Bits(_) | ir::Value::Zero).into())]
-            }
+            IsConstant => smallvec![self.constant(super::survey::is_constant(operands[0]).into())],
             // The size is unknown, which is 0 as a lower bound and all ones as an upper one.
             Objectsize => self.int_constant(inst.ty, if operands[1].as_unsigned() == Some(0) { -1 } else { 0 }).parts,
             VaStart => self.va_start(word(0)).map(|()| Parts::new())?,

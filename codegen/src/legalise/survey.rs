@@ -7,8 +7,8 @@ use crate::cfg::{Cfg, Groups};
 use crate::entity::Entity;
 use crate::error::{Error, Result};
 use crate::ir::{
-    BinaryOp, BlockId, Body, Callee, Compound, Constant, Function, InstId, Intrinsic, Op, Operand, TailKind, Type,
-    Types, Value, ValueId,
+    BinaryOp, BlockId, Body, Callee, Compound, Constant, Function, Inst, InstId, Intrinsic, Op, Operand, TailKind,
+    Type, Types, Value, ValueId,
 };
 
 /// The most words and members that one value may have.
@@ -31,7 +31,7 @@ pub(super) struct Survey {
 
 impl Survey {
     pub fn new(types: &Types, function: &Function, body: &Body) -> Result<Self> {
-        let cfg = Cfg::new(body.blocks.len(), |block| body.successors(block).iter().copied());
+        let cfg = Cfg::new(body.blocks.len(), |block| open_ways(body, body.terminator(block)).iter().copied());
         let mut uses = vec![0u8; body.value_count()];
         let (mut incoming, mut last_phi) = (Vec::new(), vec![None; body.blocks.len()]);
         let (mut remainders, mut indirect_branches) = (FxHashSet::default(), Vec::new());
@@ -99,6 +99,27 @@ impl Survey {
             .take_while(move |(phi, _)| phi.0 < span.end)
             .map(|&(phi, at)| (phi, body.operand_pool[at as usize]))
     }
+}
+
+/// The answer of `llvm.is.constant`.
+pub(super) fn is_constant(operand: Operand) -> bool {
+    matches!(operand.value, Value::Bits(_) | Value::Zero)
+}
+
+/// Where a terminator can go. Code that `llvm.is.constant` rules out is not translated, as it may need a constant that it
+/// does not have.
+#[inline]
+pub(super) fn open_ways<'a>(body: &'a Body, terminator: &Inst) -> &'a [BlockId] {
+    let targets = body.targets(terminator);
+    if terminator.op == Op::Branch
+        && let Value::Local(condition) = body.operands(terminator)[0].value
+        && let Some(test) = body.definition(condition).map(|id| &body.insts[id])
+        && let Op::Call(call) = test.op
+        && let Callee::Intrinsic(Intrinsic::IsConstant, _) = body.calls[call].callee
+    {
+        return if is_constant(body.args(test)[0]) { &targets[..1] } else { &targets[1..] };
+    }
+    targets
 }
 
 /// Refuses a product of integers that are too wide.
