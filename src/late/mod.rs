@@ -2,6 +2,7 @@
 
 mod costs;
 mod flag_reuse;
+mod loop_copies;
 mod multiples;
 mod numbers;
 mod write_back;
@@ -40,6 +41,9 @@ pub fn after_frame(function: &mut Function, subtarget: &Subtarget, frame: &Frame
         multiples::merge_accesses(function, subtarget, &liveness, frame.scratch_registers());
         late::speculate(function, machine, &liveness);
         late::simplify_jumps(function);
+        if subtarget.has(predicate::HasLOB) && !subtarget.has(predicate::OptMinSize) {
+            loop_copies::move_to_heads(function, machine, frame.scratch_registers());
+        }
         if subtarget.has(predicate::IsWide) {
             late::predicate(function, machine, &costs);
             late::simplify_jumps(function);

@@ -1,8 +1,9 @@
 ; Each function's own attributes decide between `movt` and a literal, for constants, addresses and the stack guard.
-; TEST: asm m3 m23 a32 check:CHECK,PAIR,POOL
+; TEST: asm m3 a32 check:CHECK,PAIR,POOL
+; TEST: asm m23 -mattr=-no-movt check:CHECK,PAIR,POOL
 ; TEST: asm m3 m23 -mattr=+execute-only check:CHECK,PAIR,PURE
 ; TEST: asm m3 a32 -mattr=+no-movt check:NONE
-; TEST: asm m0 check:NONE
+; TEST: asm m0 m23 check:NONE
 ; TEST: asm m3 -relocation-model=pic check:PIC
 ; TEST: asm m3 -relocation-model=ropi check:ROPI
 ; NONE-NOT: movt
@@ -20,7 +21,7 @@ define ptr @quick_address() nounwind {
 ; POOL-NOT: movt
 ; PURE:     movt
 define i32 @small_constant() nounwind minsize {
-  ret i32 u0x13572468
+  ret i32 324478056
 }
 
 ; CHECK-LABEL: small_guard:
@@ -33,5 +34,5 @@ define void @small_guard() nounwind minsize sspreq {
 ; CHECK-LABEL: quick_constant:
 ; PAIR:     movt
 define i32 @quick_constant() nounwind {
-  ret i32 u0x13572468
+  ret i32 324478056
 }
