@@ -1,5 +1,8 @@
 //! The generated Rust computes what the checked pattern files say.
 
+use std::fs;
+use std::path::Path;
+
 use isel_dsl::model::{Expr, Model};
 use thenar::generated::TABLES;
 use thenar_codegen::lir::Op;
@@ -69,4 +72,38 @@ fn encoders_agree_with_forms() {
             }
         }
     }
+}
+
+/// The declarations of a formatted file. Each starts in the first column, and takes the comments above it along.
+fn declarations(text: &str) -> Vec<String> {
+    let (mut all, mut has_begun) = (vec![String::new()], false);
+    for line in text.split_inclusive('\n') {
+        if has_begun && line.starts_with(|first: char| first.is_alphabetic() || first == '/') {
+            all.push(String::new());
+            has_begun = false;
+        }
+        has_begun |= line.starts_with(char::is_alphabetic);
+        all.last_mut().expect("it starts with one").push_str(line);
+    }
+    all
+}
+
+/// All that the compiler knows of the patterns is this Rust, and only explanations read the places of rules.
+#[test]
+fn shuffling_the_rules_changes_no_byte_of_the_compiler_but_their_places() {
+    let compiled = |path: &Path| {
+        let rust = isel_dsl::compile(&[path]).unwrap_or_else(|mistakes| panic!("{mistakes}"));
+        let is_place = |line: &&str| line.contains(".isle") || line.trim_start().starts_with("line: ");
+        Vec::from_iter(rust.lines().filter(|line| !is_place(line)).map(str::to_owned))
+    };
+    let mut files = Vec::from_iter(fs::read_dir("patterns").unwrap().map(|entry| entry.unwrap().path()));
+    files.sort();
+    let mut all = Vec::from_iter(files.iter().flat_map(|file| declarations(&fs::read_to_string(file).unwrap())));
+    assert!(all.len() > 500, "only {} declarations were found", all.len());
+    fastrand::Rng::with_seed(1).shuffle(&mut all);
+    let shuffled = Path::new(env!("CARGO_TARGET_TMPDIR")).join("shuffled.isle");
+    fs::write(&shuffled, all.concat()).unwrap();
+    let (expected, found) = (compiled(Path::new("patterns")), compiled(&shuffled));
+    assert_eq!(expected.iter().zip(&found).find(|(expected, found)| expected != found), None);
+    assert_eq!(expected.len(), found.len());
 }
