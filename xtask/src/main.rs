@@ -7,7 +7,7 @@ use clap::Parser;
 use xtask::shell::{Shell, run_in_view};
 use xtask::target::{FURTHER_TARGETS, TARGETS, Target};
 use xtask::toolchain::{self, Linker};
-use xtask::{Result, fuzz, packages, scale};
+use xtask::{Result, bench, fuzz, packages, root, scale};
 
 /// Thenar's development tasks
 #[derive(Parser)]
@@ -37,6 +37,14 @@ enum Task {
         #[arg(long, value_parser = target_named)]
         target: Vec<&'static Target>,
         /// The compiler to try [default: a fresh release build]
+        #[arg(long)]
+        compiler: Option<PathBuf>,
+    },
+    /// Measure size, cycles and compile time beside llc and GCC
+    Bench {
+        #[command(flatten)]
+        request: bench::Request,
+        /// The compiler to measure [default: a fresh release build]
         #[arg(long)]
         compiler: Option<PathBuf>,
     },
@@ -72,6 +80,9 @@ fn main() -> ExitCode {
             let targets = if target.is_empty() { TARGETS.iter().chain(&FURTHER_TARGETS).collect() } else { target };
             fuzz::run(&compiler_or_release(compiler)?, first_seed..first_seed + count, &targets)
         }
+        Task::Bench { request, compiler } => {
+            bench::run(&compiler_or_release(compiler)?, &target_folder()?.join("bench"), &request)
+        }
         Task::Scale { shapes, target, attributes, compiler } => {
             scale::run(&compiler_or_release(compiler)?, target, &attributes, &shapes)
         }
@@ -90,11 +101,11 @@ fn compiler_or_release(named: Option<PathBuf>) -> Result<PathBuf> {
         return Ok(std::path::absolute(named)?);
     }
     run_in_view(cargo().args(["build", "--release", "--bin", "thenar"]))?;
-    Ok(std::env::current_exe()?.ancestors().nth(2).ok_or("xtask lies in no target folder")?.join("release/thenar"))
+    Ok(target_folder()?.join("release/thenar"))
 }
 
-fn root() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask lies in the workspace")
+fn target_folder() -> Result<PathBuf> {
+    Ok(std::env::current_exe()?.ancestors().nth(2).ok_or("xtask lies in no target folder")?.to_owned())
 }
 
 fn cargo() -> Command {

@@ -26,6 +26,7 @@ pub const PACKAGES: &[&str] = &[
     "ccache",
     "z3",
     "time",
+    "libstb-dev",
 ];
 
 /// Installs what is missing. With nothing missing it does nothing.

@@ -8,7 +8,7 @@ use std::process::{Command, Output, Stdio};
 use crate::Result;
 
 /// A miscompiled program may never end.
-const TIME_LIMIT: &str = "60s";
+const USUAL_SECONDS: u32 = 60;
 /// The statuses of `timeout` for a command that ran out of time, and for one that is not installed.
 const TIMED_OUT: i32 = 124;
 const NOT_FOUND: i32 = 127;
@@ -28,6 +28,7 @@ macro_rules! command {
 pub struct Shell {
     folder: PathBuf,
     history: Vec<String>,
+    most_seconds: u32,
 }
 
 impl Shell {
@@ -37,7 +38,12 @@ impl Shell {
             fs::remove_dir_all(&folder)?;
         }
         fs::create_dir_all(&folder)?;
-        Ok(Shell { folder, history: Vec::new() })
+        Ok(Shell { folder, history: Vec::new(), most_seconds: USUAL_SECONDS })
+    }
+
+    /// The same shell, in which a command may take so long.
+    pub fn with_limit(self, most_seconds: u32) -> Shell {
+        Shell { most_seconds, ..self }
     }
 
     /// The path of a file in the shell's folder.
@@ -61,10 +67,10 @@ impl Shell {
         let words: Vec<&OsStr> = [command.get_program()].into_iter().chain(command.get_args()).collect();
         let text: Vec<_> = words.iter().map(|word| word.to_string_lossy()).collect();
         self.history.push(shlex::try_join(text.iter().map(|word| &**word))?);
-        let output =
-            command!("timeout", TIME_LIMIT).args(words).current_dir(&self.folder).stdin(Stdio::null()).output()?;
+        let limit = format!("{}s", self.most_seconds);
+        let output = command!("timeout", &limit).args(words).current_dir(&self.folder).stdin(Stdio::null()).output()?;
         match output.status.code() {
-            Some(TIMED_OUT) => Err(format!("{} did not end in {TIME_LIMIT}", text[0]).into()),
+            Some(TIMED_OUT) => Err(format!("{} did not end in {limit}", text[0]).into()),
             Some(NOT_FOUND) => Err(format!("{} is missing; run `cargo xtask setup`", text[0]).into()),
             _ => Ok(output),
         }

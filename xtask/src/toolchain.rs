@@ -31,14 +31,20 @@ pub fn derived(shell: &Shell, source: &Path, extension: &str) -> PathBuf {
     shell.path(source.file_name().unwrap_or_default()).with_added_extension(extension)
 }
 
-/// Compiles C to LLVM IR with clang.
-pub fn to_ir(shell: &mut Shell, target: &Target, level: &str, source: &Path, flags: &[String]) -> Result<PathBuf> {
-    let ir = derived(shell, source, "ll");
+/// The start of a command that compiles C to LLVM IR.
+pub fn clang(target: &Target, level: &str) -> Command {
     let mut clang = command!("clang-22", format!("--target={}", target.triple), format!("-{level}"));
     if target.board.is_some() {
         clang.args(["-isystem", "/usr/lib/picolibc/arm-none-eabi/include", "-fshort-enums"]);
     }
-    shell.run(clang.args(target.clang).args(flags).args(["-S", "-emit-llvm"]).arg(source).arg("-o").arg(&ir))?;
+    clang.args(target.clang).args(["-S", "-emit-llvm"]);
+    clang
+}
+
+/// Compiles C to LLVM IR with clang.
+pub fn to_ir(shell: &mut Shell, target: &Target, level: &str, source: &Path, flags: &[String]) -> Result<PathBuf> {
+    let ir = derived(shell, source, "ll");
+    shell.run(clang(target, level).args(flags).arg(source).arg("-o").arg(&ir))?;
     Ok(ir)
 }
 
@@ -67,7 +73,8 @@ pub fn ir_object(shell: &mut Shell, backend: &Path, target: &Target, flags: &[&s
     Ok(object)
 }
 
-fn gcc(target: &Target) -> Command {
+/// The start of a command for GCC.
+pub fn gcc(target: &Target) -> Command {
     let mut gcc = match target.board {
         Some(_) => command!("arm-none-eabi-gcc", "--specs=picolibc.specs", "--picolibc-buildtype=release"),
         None => Command::new("arm-linux-gnueabihf-gcc"),
