@@ -112,6 +112,7 @@ impl Subtarget {
             short_elements: function::short_elements(is_thumb),
         };
         let field = |name: &str| field_of(core, name).unwrap_or(0);
+        machine.counts_rounds = machine.has(predicate::HasLOB) && machine.goal == Goal::Speed;
         machine.timing = Timing {
             pipelines_loads: field("pipelines_loads") != 0,
             load_latency: field("load_latency"),

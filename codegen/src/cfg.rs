@@ -3,6 +3,8 @@
 //! Block 0 is the entry. Blocks that it does not reach are in no order, no loop and no list of predecessors. Nothing
 //! here recurses.
 
+use smallvec::SmallVec;
+
 use crate::entity::{Entity, Table};
 
 const UNREACHED: u32 = u32::MAX;
@@ -40,6 +42,31 @@ impl<T: Copy> Groups<T> {
     }
 }
 
+/// The blocks that the entry reaches, in reverse post-order, and the position of each block there or `u32::MAX`.
+pub fn reverse_post_order<B: Entity, I: IntoIterator<Item = B>>(
+    count: usize,
+    mut successors: impl FnMut(B) -> I,
+) -> (Vec<B>, Vec<u32>) {
+    let (mut order, mut ranks) = (Vec::with_capacity(count), vec![UNREACHED; count]);
+    // The last successor is visited first, so that the first one comes first in the order.
+    let mut stack: SmallVec<[(B, bool); 64]> = smallvec::smallvec![(B::new(0), false)];
+    while let Some((block, finished)) = stack.pop() {
+        if finished {
+            order.push(block);
+        } else if std::mem::replace(&mut ranks[block.index()], 0) == UNREACHED {
+            stack.push((block, true));
+            for next in successors(block).into_iter().filter(|next| ranks[next.index()] == UNREACHED) {
+                stack.push((next, false));
+            }
+        }
+    }
+    order.reverse();
+    for (rank, block) in order.iter().enumerate() {
+        ranks[block.index()] = rank as u32;
+    }
+    (order, ranks)
+}
+
 /// A graph's predecessors, order and dominator tree.
 #[derive(Clone, Debug)]
 pub struct Cfg<B> {
@@ -54,27 +81,12 @@ pub struct Cfg<B> {
 impl<B: Entity> Cfg<B> {
     /// Analyses the graph of `count` blocks, at least one.
     pub fn new<I: Iterator<Item = B>>(count: usize, successors: impl Fn(B) -> I) -> Self {
-        let mut ranks = vec![UNREACHED; count];
-        let (mut order, mut edges) = (Vec::with_capacity(count), Vec::with_capacity(count * 2));
-        // The last successor is visited first, so that the first one comes first in the order.
-        let mut stack = vec![(B::new(0), false)];
-        while let Some((block, finished)) = stack.pop() {
-            if finished {
-                order.push(block);
-            } else if std::mem::replace(&mut ranks[block.index()], 0) == UNREACHED {
-                stack.push((block, true));
-                for next in successors(block) {
-                    edges.push((next.index() as u32, block));
-                    if ranks[next.index()] == UNREACHED {
-                        stack.push((next, false));
-                    }
-                }
-            }
-        }
-        order.reverse();
-        for (rank, block) in order.iter().enumerate() {
-            ranks[block.index()] = rank as u32;
-        }
+        let mut edges = Vec::with_capacity(count * 2);
+        let (order, ranks) = reverse_post_order(count, |block| {
+            let from_here: SmallVec<[B; 2]> = successors(block).collect();
+            edges.extend(from_here.iter().map(|next| (next.index() as u32, block)));
+            from_here
+        });
         let predecessors = Groups::new(count, &edges);
         let mut cfg = Cfg { order, ranks, predecessors, parents: Vec::new(), intervals: Vec::new() };
         cfg.find_dominators();
@@ -87,14 +99,16 @@ impl<B: Entity> Cfg<B> {
         let count = self.order.len();
         let (mut parents, mut passed) = (vec![UNREACHED; count], vec![0u32; count]);
         parents[0] = 0;
-        let (mut changed, mut walk) = (true, 0);
-        while std::mem::take(&mut changed) {
+        let (mut walk, mut backward) = (0, Vec::new());
+        loop {
+            let mut changed = false;
             for rank in 1..count {
                 let mut common = UNREACHED;
                 walk += 1;
-                for predecessor in self.predecessors(self.order[rank]) {
+                for &predecessor in self.predecessors(self.order[rank]) {
                     let mut other = self.ranks[predecessor.index()];
                     if parents[other as usize] == UNREACHED {
+                        backward.push((predecessor, self.order[rank]));
                         continue;
                     }
                     if common == UNREACHED {
@@ -108,21 +122,15 @@ impl<B: Entity> Cfg<B> {
                 }
                 changed |= std::mem::replace(&mut parents[rank], common) != common;
             }
+            // The first pass leaves out the edges that lead back, and is final if each leads to a dominator.
+            let is_first = walk as usize == count - 1;
+            if is_first || !changed {
+                self.intervals = intervals(&parents);
+                if !is_first || backward.iter().all(|&(source, target)| self.dominates(target, source)) {
+                    return self.parents = parents;
+                }
+            }
         }
-        let mut sizes = vec![1u32; count];
-        for rank in (1..count).rev() {
-            sizes[parents[rank] as usize] += sizes[rank];
-        }
-        let mut next_child = passed;
-        self.intervals = vec![(0, count as u32); count];
-        next_child[0] = 1;
-        for rank in 1..count {
-            let start = next_child[parents[rank] as usize];
-            next_child[parents[rank] as usize] += sizes[rank];
-            next_child[rank] = start + 1;
-            self.intervals[rank] = (start, start + sizes[rank]);
-        }
-        self.parents = parents;
     }
 
     /// The reachable blocks in reverse post-order.
@@ -178,6 +186,23 @@ impl<B: Entity> Cfg<B> {
         }
         blocks
     }
+}
+
+/// Each node's interval in a pre-order walk of a tree in which parents have lower numbers.
+fn intervals(parents: &[u32]) -> Vec<(u32, u32)> {
+    // At first, how far before its parent's end each node starts, and its size.
+    let mut intervals = vec![(0, 1); parents.len()];
+    for node in (1..parents.len()).rev() {
+        let (size, parent) = (intervals[node].1, &mut intervals[parents[node] as usize].1);
+        *parent += size;
+        intervals[node].0 = *parent - 1;
+    }
+    for node in 1..parents.len() {
+        let (before_end, size) = intervals[node];
+        let start = intervals[parents[node] as usize].1 - before_end;
+        intervals[node] = (start, start + size);
+    }
+    intervals
 }
 
 crate::entity!(
@@ -249,6 +274,12 @@ impl<B: Entity> Loops<B> {
     #[inline]
     pub fn of(&self, block: B) -> Option<Loop> {
         self.of_block[block.index()]
+    }
+
+    /// By loop, the blocks that lie in it and in no loop inside it, in [`Cfg::order`].
+    pub fn members(&self, cfg: &Cfg<B>) -> Groups<B> {
+        let members: Vec<_> = cfg.order().iter().filter_map(|&block| Some((self.of(block)?.0, block))).collect();
+        Groups::new(self.loops.len(), &members)
     }
 
     /// How many loops hold `block`.

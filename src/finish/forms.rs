@@ -10,7 +10,7 @@ use thenar_codegen::mir::{Block, Cond, EXTRA_OPERAND, Exit, Function, Inst, Opco
 use thenar_codegen::object::constants::{self as elf, RelocationType};
 use thenar_codegen::tables::Properties;
 
-use super::{data_inst, glued, instruction_unit, jump_tables, secure};
+use super::{counted_loops, data_inst, glued, instruction_unit, jump_tables, secure};
 use crate::expand::expand_into;
 use crate::generated::enums::{ApsrFields, SpecialRegister};
 use crate::generated::{opcode, predicate, reg};
@@ -143,6 +143,7 @@ impl Chooser<'_> {
         let machine = &self.subtarget.machine;
         match pseudo.opcode {
             opcode::PC_RELATIVE => self.prepend_pc_relative(pseudo),
+            opcode::LOOP_DECREMENT => self.prepend(counted_loops::decrement(&pseudo)),
             opcode::EMBEDDED => {
                 self.close_run()?;
                 self.live.step_back(&Effects::on_flags(machine, &pseudo));

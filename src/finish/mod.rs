@@ -1,5 +1,6 @@
 //! The last stages: blocks become one line of instructions in their final forms, and the line becomes bytes and text.
 
+mod counted_loops;
 mod encode;
 mod forms;
 mod handlers;
@@ -66,6 +67,9 @@ pub fn linearise(mut function: Function, subtarget: &Subtarget) -> Result<Linear
     layout::spell_out_exits(&mut function, machine, &Relaxer::new(subtarget));
     let liveness = Liveness::of_flags(&function, machine);
     zero_tests::fuse(&mut function, subtarget, &liveness, &ranks);
+    if machine.counts_rounds {
+        counted_loops::fuse(&mut function, machine, &liveness, &ranks);
+    }
     let mut line = forms::choose(&mut function, subtarget, &liveness)?;
     if subtarget.has(predicate::IsThumb2) {
         it_blocks::insert(&mut line, machine)?;

@@ -5,7 +5,7 @@ use thenar_codegen::layout::{Line, Rewrite, Target};
 use thenar_codegen::mir::{Block, Inst, Opcode, Origin};
 use thenar_codegen::tables::{Goal, Properties};
 
-use super::{jump_tables, zero_tests};
+use super::{counted_loops, jump_tables, zero_tests};
 use crate::generated::{opcode, reg};
 use crate::subtarget::Subtarget;
 
@@ -72,6 +72,7 @@ impl Target for Relaxer<'_> {
         match inst.opcode {
             opcode::DATA => return jump_tables::relax(inst, rewrite, self.subtarget),
             fused if zero_tests::is_fused(fused) => return zero_tests::undo(inst, rewrite),
+            fused if counted_loops::is_fused(fused) => counted_loops::undo(inst, rewrite),
             opcode::Bcc => self.relax_conditional(inst, rewrite),
             opcode::B
                 if rewrite.machine.available(opcode::FAR_JUMP) != 0 && self.lr_is_free(rewrite.line, rewrite.rest) =>

@@ -1,8 +1,8 @@
 //! Improvements of allocated code, before and after the frame is made.
 
 mod costs;
+mod counted_loops;
 mod flag_reuse;
-mod loop_copies;
 mod multiples;
 mod numbers;
 mod write_back;
@@ -12,6 +12,7 @@ use thenar_codegen::late;
 use thenar_codegen::late::Predication;
 use thenar_codegen::liveness::Liveness;
 use thenar_codegen::mir::Function;
+use thenar_codegen::tables::{Registers, ValueType};
 
 use crate::frame::Frame;
 use crate::generated::predicate;
@@ -28,6 +29,10 @@ pub fn before_frame(function: &mut Function, subtarget: &Subtarget, frame: &Fram
     late::remove_dead(function, machine, &liveness, frame.reserved());
     flag_reuse::reuse_flags(function, machine);
     write_back::fold_increments(function, machine);
+    late::move_copies_to_headers(function, machine, &liveness);
+    if machine.counts_rounds {
+        counted_loops::count_in_link_register(function, machine, frame.allocation_order(ValueType::I32));
+    }
 }
 
 /// The passes that need final offsets and real instructions, and those that change the blocks.
@@ -41,9 +46,6 @@ pub fn after_frame(function: &mut Function, subtarget: &Subtarget, frame: &Frame
         multiples::merge_accesses(function, subtarget, &liveness, frame.scratch_registers());
         late::speculate(function, machine, &liveness);
         late::simplify_jumps(function);
-        if subtarget.has(predicate::HasLOB) && !subtarget.has(predicate::OptMinSize) {
-            loop_copies::move_to_heads(function, machine, frame.scratch_registers());
-        }
         if subtarget.has(predicate::IsWide) {
             late::predicate(function, machine, &costs);
             late::simplify_jumps(function);

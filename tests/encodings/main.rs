@@ -40,7 +40,7 @@ const CORES: [(&str, &str); 15] = [
 
 /// Instructions that llvm-mc takes on cores where the pattern files do not offer them, and why.
 const TAKEN_MORE_WIDELY: [(&[&str], &str); 4] = [
-    (&["FAR_JUMP"], "it is `bl`, which only a core without `b.w` uses as a jump"),
+    (&["FAR_JUMP", "FAR_TAILCALL"], "it is `bl`, which only a core without `b.w` uses as a jump"),
     (&["MRS", "MSR", "MRS_status", "VMRS", "VMSR"], "llvm-mc does not check every special register against the core"),
     (&["HVC"], "llvm-mc does not ask for the virtualisation extension in Thumb"),
     (&["LDC", "LDCL", "STC", "STCL"], "Armv8 keeps these for one debug register, and llvm-mc for any"),

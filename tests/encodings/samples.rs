@@ -63,6 +63,8 @@ impl Sample {
     pub fn text(&self, label: &str) -> String {
         let mut text = String::new();
         let mut reference = |out: &mut dyn std::fmt::Write, at: usize| match self.info().operands[at].kind {
+            // llvm-mc judges the range of a short branch to a sum as if the symbol were at 0.
+            OperandKind::Symbol if self.inst.ops[at] == 0 => out.write_str("elsewhere"),
             OperandKind::Symbol => write!(out, "(elsewhere{:+})", self.inst.ops[at] as i32),
             _ => out.write_str(label),
         };

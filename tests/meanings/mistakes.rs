@@ -66,7 +66,7 @@ const MISTAKES: &[(&str, &str, &str, Catcher)] = &[
     ("swapped register fields", "0001101 rm[2:0] rn[2:0] rd[2:0]", "0001101 rn[2:0] rm[2:0] rd[2:0]", Qemu("SUBrr", THUMB)),
     ("a wrongly scaled offset", "10001 offset[5:1]", "10001 offset[4:0]", Qemu("LDRHi", THUMB)),
     ("a narrow form said to keep the flags", "form T16S \"mul{s}{c}", "form T16 \"mul{s}{c}", Qemu("MUL", THUMB)),
-    ("GE written unannounced", "wrapped, 1, 00, 01, [effect], [writes_ge])", "wrapped, 1, 00, 01, [effect], )", Qemu("UADD8", A32)),
+    ("GE written unannounced", "wrapped, 1, 00, 01, [status], [writes_ge])", "wrapped, 1, 00, 01, [status], )", Qemu("UADD8", A32)),
     ("the wrong flags for a NaN", "else 0b0011;", "else 0b0001;", Qemu("FCMPS", THUMB)),
     ("a fused product said to be rounded", "(VFMA, vfma, (${T}_fma vn vm va)", "(VFMA, vfma, (${T}_add va (${T}_mul vn vm))", Qemu("VFMAD", A32)),
     ("a missing predicate", "inst CRC32$C$Size(rd: out GPR, rn: GPR, rm: GPR) requires HasCRC", "inst CRC32$C$Size(rd: out GPR, rn: GPR, rm: GPR)", Qemu("CRC32B", CORTEX_M4)),

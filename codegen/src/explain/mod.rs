@@ -119,7 +119,7 @@ impl Gatherer<'_> {
         let words = self.words;
         let (vertex, nodes) = match (decision.effect, decision.class) {
             (Some((value, node)), class) => {
-                let name = class.map_or_else(|| "effect".to_owned(), |class| format!("c{class}"));
+                let name = class.map_or_else(|| "effect".to_owned(), |class| class.to_string());
                 // No instruction of the input stands for a `receive`.
                 let origin = (node.op != lir::op::RECEIVE).then_some(words.function.insts[value].origin.0 as usize);
                 let vertex = self.add(graph, name, Vec::from_iter(origin), &[node]);
@@ -149,7 +149,7 @@ impl Gatherer<'_> {
         self.of_class.insert(class, None);
         let mut origins = self.origins.remove(&class).unwrap_or_default();
         origins.dedup();
-        let vertex = self.add(graph, format!("c{class}"), origins, &members(graph, class));
+        let vertex = self.add(graph, class.to_string(), origins, &members(graph, class));
         self.of_class.insert(class, Some(vertex));
         Some(vertex)
     }

@@ -51,7 +51,7 @@ impl Words<'_> {
                 None => info.has_immediate.then(|| format!("#{}", number(node.imm))),
             },
         };
-        let arguments = node.args().iter().map(|&it| graph.constant(it).map_or_else(|| format!("c{it}"), number));
+        let arguments = node.args().iter().map(|&it| graph.constant(it).map_or_else(|| it.to_string(), number));
         let parts: Vec<String> = [info.name.to_owned()].into_iter().chain(immediate).chain(arguments).collect();
         format!("({})", parts.join(" "))
     }
@@ -69,7 +69,7 @@ impl Words<'_> {
 
     /// The instructions of a candidate whose value, if it has one, is `class`.
     pub fn code(&self, class: Option<Class>, candidate: &Candidate) -> String {
-        let (bindings, own) = (&candidate.offer.bindings, class.map_or(String::new(), |class| format!("c{class}")));
+        let (bindings, own) = (&candidate.offer.bindings, class.map_or(String::new(), |class| class.to_string()));
         let Some(rule) = self.tables.rules.get(candidate.offer.rule.0 as usize) else {
             return format!("{own} = c{}.{}", bindings[0], ["low", "high"][bindings[1] as usize]);
         };

@@ -2,6 +2,7 @@
 //!
 //! Every pass keeps `Function::order` a list of exactly the live blocks with the entry first.
 
+mod back_edges;
 mod dead;
 mod jumps;
 mod placement;
@@ -10,6 +11,7 @@ mod speculation;
 mod tails;
 mod values;
 
+pub use back_edges::move_copies_to_headers;
 pub use dead::remove_dead;
 pub use jumps::simplify_jumps;
 pub use placement::{copy_small_tails, place_blocks};
@@ -19,7 +21,7 @@ pub use tails::merge_tails;
 pub use values::{Knowledge, reuse_values};
 
 use crate::entity::Table;
-use crate::mir::{Block, BlockData, Exit, Function, Inst};
+use crate::mir::{Block, BlockData, Edge, Exit, Function, Inst};
 use crate::tables::{Goal, Machine, Properties};
 
 /// Under any goal, a block that runs less often than this for each call of its function is made small, not fast.
@@ -61,6 +63,16 @@ const PINNED: u32 = 1 << 24;
 fn is_plain(function: &Function, machine: &Machine, inst: &Inst) -> bool {
     let is_special_site = || matches!(function.sites[inst.site()].kind, crate::mir::SiteKind::Target(_));
     !(inst.glued || machine.info(inst.opcode).is(Properties::CALL) && is_special_site())
+}
+
+/// Gives `insts` a block of their own on an edge, which is named by its source and its index there.
+pub fn insert_on_edge(function: &mut Function, (source, index): (Block, usize), insts: Vec<Inst>) {
+    let Edge { target, probability, .. } = function.blocks[source].edges[index];
+    let (edges, frequency) =
+        (smallvec::smallvec![Edge::to(target, 1.0)], function.blocks[source].frequency * probability);
+    let between = function.blocks.add(BlockData { insts, exit: Exit::Jump, edges, frequency, ..BlockData::default() });
+    function.blocks[source].edges[index].target = between;
+    function.order.push(between);
 }
 
 /// Appends the code and the exit of `tail` to a block.

@@ -76,15 +76,12 @@ pub fn place_blocks(function: &mut Function, machine: &Machine) {
 
 /// A topological order of the blocks that keeps each near those that lead to it.
 fn ranks(function: &Function) -> Table<Block, u32> {
-    let mut ranks = Table::filled(u32::MAX / 2, function.blocks.len());
     let by_number = |block: Block| {
         let mut successors: smallvec::SmallVec<[Block; 2]> = function.successors(block).collect();
         successors.sort_unstable();
-        successors.into_iter()
+        successors
     };
-    let cfg = crate::cfg::Cfg::new(function.blocks.len(), by_number);
-    cfg.order().iter().enumerate().for_each(|(rank, &block)| ranks[block] = rank as u32);
-    ranks
+    crate::cfg::reverse_post_order(function.blocks.len(), by_number).1.into()
 }
 
 /// Replaces jumps that placement left by copies of the small blocks that they lead to. Tells whether it did.

@@ -7,9 +7,9 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::accesses::shape_of;
+use super::accesses::{shape_of, with_constant};
 use super::affine::{Affine, Sums};
-use crate::cfg::{Cfg, Groups, Loops};
+use crate::cfg::{Cfg, Loops};
 use crate::entity::{Entity, Table};
 use crate::lir::{BlockData, Detail, Edge, Function, Inst, IntTest, Node, Op, Value, op};
 use crate::mir::{Block, Exit, Origin, Role};
@@ -64,8 +64,7 @@ pub(super) fn reduce_strength(function: &mut Function, machine: &Machine) -> boo
     let cfg =
         Cfg::new(function.blocks.len(), |block: Block| function.blocks[block].edges.iter().map(|edge| edge.target));
     let loops = Loops::new(&cfg);
-    let members: Vec<_> = cfg.order().iter().filter_map(|&block| Some((loops.of(block)?.0, block))).collect();
-    let members = Groups::new(loops.loops.len(), &members);
+    let members = loops.members(&cfg);
     let (mut homes, mut uses) = (Table::filled(None, function.insts.len()), Table::filled(0u32, function.insts.len()));
     for &block in cfg.order() {
         let mut count = |value: Value| uses.get_mut(value.index()).into_iter().for_each(|uses| *uses += 1);
@@ -100,7 +99,7 @@ pub(super) fn reduce_strength(function: &mut Function, machine: &Machine) -> boo
         let counters = find_counters(function, &shape, &is_inside, &uses);
         let mut rewriter = Rewriter { function, shape, cfg: &cfg, origin: Origin(0) };
         for counter in counters {
-            changed |= rewriter.reduce(counter, machine.goal);
+            changed |= rewriter.reduce(counter, machine);
         }
     }
     changed
@@ -172,6 +171,19 @@ fn find_counters(
     counters
 }
 
+/// `difference` or its negation, whichever falls from round to round, and its step.
+fn falling(counter: &Counter, difference: &Affine) -> (Affine, u32) {
+    let step = counter.step.wrapping_mul(difference.counter.map_or(0, |own| own.1));
+    let sign = if (step as i32) < 0 { 1 } else { u32::MAX };
+    (difference.clone().scaled(sign), step.wrapping_mul(sign))
+}
+
+/// How many low bits of a value are plainly 0.
+fn trailing_zeros(function: &Function, value: Value) -> u32 {
+    let mask = function.constant(value).or_else(|| Some(with_constant(function, value, op::AND)?.1));
+    mask.map_or(0, u32::trailing_zeros)
+}
+
 struct Rewriter<'a> {
     function: &'a mut Function,
     shape: Shape<'a>,
@@ -180,7 +192,8 @@ struct Rewriter<'a> {
 }
 
 impl Rewriter<'_> {
-    fn reduce(&mut self, counter: Counter, goal: Goal) -> bool {
+    fn reduce(&mut self, counter: Counter, machine: &Machine) -> bool {
+        let goal = machine.goal;
         self.origin = self.function.insts[counter.param].origin;
         let is_own =
             |family: &Family| family.address.counter == Some((counter.param, 1)) && family.address.terms.is_empty();
@@ -209,8 +222,10 @@ impl Rewriter<'_> {
         }
         wanted.iter().for_each(|family| self.give_pointer(&counter, family));
         let is_zero_test = |difference: &Affine| difference.terms.is_empty() && difference.offset == counter.step;
-        let test = counter.test.as_ref().filter(|(_, difference)| goes && !is_zero_test(difference));
-        test.inspect(|(test, difference)| self.count_down(&counter, *test, difference));
+        let test = counter.test.as_ref().filter(|(test, difference)| {
+            goes && (machine.counts_rounds && self.count_rounds(&counter, *test, difference)
+                || !is_zero_test(difference) && self.count_down(&counter, *test, difference))
+        });
         !wanted.is_empty() || test.is_some()
     }
 
@@ -227,8 +242,8 @@ impl Rewriter<'_> {
         let steps_in = Some(last.block)
             .filter(|&block| self.cfg.dominates(block, self.shape.latch.0))
             .unwrap_or(self.shape.latch.0);
-        let (pointer, _) =
-            self.new_counter(counter, &Affine { offset: bias, ..family.address.clone() }, step, steps_in, None);
+        let start = self.first_value(counter, &Affine { offset: bias, ..family.address.clone() });
+        let (pointer, _) = self.new_counter(start, step, steps_in, None);
         for access in &family.accesses {
             let offset = self.constant(access.offset.wrapping_sub(bias));
             let address = self.insert(access.block, Some(access.inst), op::ADD, pointer, offset);
@@ -238,25 +253,51 @@ impl Rewriter<'_> {
     }
 
     /// Replaces the test `difference == 0` by one of a counter that reaches zero.
-    fn count_down(&mut self, counter: &Counter, test: Value, difference: &Affine) {
-        let step = counter.step.wrapping_mul(difference.counter.map_or(0, |own| own.1));
-        let sign = if (step as i32) < 0 { 1 } else { u32::MAX };
-        let (mut before, step) = (difference.clone().scaled(sign), step.wrapping_mul(sign));
+    fn count_down(&mut self, counter: &Counter, test: Value, difference: &Affine) -> bool {
+        let (mut before, step) = falling(counter, difference);
         before.offset = before.offset.wrapping_sub(step);
-        let (_, next) = self.new_counter(counter, &before, step, self.shape.latch.0, Some(test));
+        let start = self.first_value(counter, &before);
+        self.test_new_counter(test, start, step);
+        true
+    }
+
+    /// The same with a counter of rounds, where the step is a power of two that divides the difference. The test must
+    /// end the loop, as the two counters wrap differently.
+    fn count_rounds(&mut self, counter: &Counter, test: Value, difference: &Affine) -> bool {
+        let (left, step) = falling(counter, difference);
+        let shift = step.trailing_zeros();
+        let (function, (latch, back)) = (&*self.function, self.shape.latch);
+        let mut terms = left.terms.iter().copied().chain(left.counter.map(|(_, factor)| (counter.start, factor)));
+        let branch = function.blocks[latch].insts.last().map(|&last| &function.insts[last].node);
+        let goes_on_if_equal = (function.insts[test].node.imm == IntTest::Eq as u32) == (back == 0);
+        let other = function.blocks[latch].edges.get(1 - back.min(1)).map(|edge| edge.target);
+        if shift == 0
+            || !step.wrapping_neg().is_power_of_two()
+            || branch.is_none_or(|branch| (branch.op, branch.args[0]) != (op::BRIF, test))
+            || goes_on_if_equal
+            || other.is_none_or(|other| self.shape.blocks.contains(&other))
+            || left.offset.trailing_zeros() < shift
+            || terms.any(|(value, factor)| trailing_zeros(function, value) + factor.trailing_zeros() < shift)
+        {
+            return false;
+        }
+        let (first, preheader) = (self.first_value(counter, &left), self.preheader());
+        let (shift, one) = (self.constant(shift), self.constant(1));
+        let further = self.insert(preheader, None, op::LSHR, first, shift);
+        let rounds = self.insert(preheader, None, op::ADD, further, one);
+        self.test_new_counter(test, rounds, u32::MAX);
+        true
+    }
+
+    /// Makes `test` compare the next value of a new counter with zero.
+    fn test_new_counter(&mut self, test: Value, start: Value, step: u32) {
+        let (_, next) = self.new_counter(start, step, self.shape.latch.0, Some(test));
         let zero = self.constant(0);
         self.function.insts[test].node.args[..2].copy_from_slice(&[next, zero]);
     }
 
-    /// A new parameter that equals `sum` in each round, and its next value, which is computed in `block`.
-    fn new_counter(
-        &mut self,
-        counter: &Counter,
-        sum: &Affine,
-        step: u32,
-        block: Block,
-        before: Option<Value>,
-    ) -> (Value, Value) {
+    /// What `sum` is in the first round.
+    fn first_value(&mut self, counter: &Counter, sum: &Affine) -> Value {
         let preheader = self.preheader();
         let mut terms: SmallVec<[(Value, u32); 4]> = sum.terms.iter().copied().collect();
         let (factor, mut offset) = (sum.counter.map_or(0, |own| own.1), sum.offset);
@@ -275,8 +316,13 @@ impl Rewriter<'_> {
             let product = self.insert(preheader, None, op::MUL, value, magnitude);
             start = self.insert(preheader, None, if (factor as i32) < 0 { op::SUB } else { op::ADD }, start, product);
         }
-        let (offset, step) = (self.constant(offset), self.constant(step));
-        let start = self.insert(preheader, None, op::ADD, start, offset);
+        let offset = self.constant(offset);
+        self.insert(preheader, None, op::ADD, start, offset)
+    }
+
+    /// A new parameter of the header, and its next value, which is computed in `block`.
+    fn new_counter(&mut self, start: Value, step: u32, block: Block, before: Option<Value>) -> (Value, Value) {
+        let step = self.constant(step);
         let param = self.value(Node::new(op::OPAQUE, 0, &[]));
         let next = self.insert(block, before, op::ADD, param, step);
         self.function.blocks[self.shape.header].params.push(param);

@@ -6,7 +6,7 @@
 use super::Point;
 use super::assign::Allocation;
 use super::bundles::BundleId;
-use crate::cfg::{Groups, Loop};
+use crate::cfg::Loop;
 use crate::entity::{Entity, Table};
 use crate::mir::{Block, RegSet};
 
@@ -22,8 +22,7 @@ pub(super) fn relieve(allocation: &mut Allocation<'_>) {
     needs.sort_by(|a, b| a.0.cmp(&b.0).then(b.2.total_cmp(&a.2)));
     let mut by_loop: Vec<_> = needs.chunk_by(|a, b| a.0 == b.0).collect();
     by_loop.sort_by(|a, b| b[0].2.total_cmp(&a[0].2));
-    let members: Vec<_> = code.cfg.order().iter().filter_map(|&block| Some((code.loops.of(block)?.0, block))).collect();
-    let members = Groups::new(code.loops.loops.len(), &members);
+    let members = code.loops.members(&code.cfg);
     let mut evicted: Vec<BundleId> = Vec::new();
     let mut is_evicted = Table::filled(false, allocation.registers.len());
     for needs in by_loop {

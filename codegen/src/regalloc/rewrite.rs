@@ -221,22 +221,14 @@ impl Rewriter<'_> {
 
     /// Gives the moves of an edge a block of their own, if neither end can take them.
     fn split_edge(&mut self, function: &mut Function, source: Block, index: usize) {
-        let Edge { target, probability, .. } = function.blocks[source].edges[index];
+        let target = function.blocks[source].edges[index].target;
         if self.allocation.code.incoming.of(target.index()).len() == 1 {
             return;
         }
         self.out.note(|| Event::Edge(source, index));
         self.edge(function, source, index, true);
         if !self.out.insts.is_empty() {
-            let between = function.blocks.add(BlockData {
-                insts: self.out.insts.drain(..).collect(),
-                exit: Exit::Jump,
-                edges: smallvec::smallvec![Edge::to(target, 1.0)],
-                frequency: function.blocks[source].frequency * probability,
-                ..BlockData::default()
-            });
-            function.blocks[source].edges[index].target = between;
-            function.order.push(between);
+            crate::late::insert_on_edge(function, (source, index), self.out.insts.drain(..).collect());
         }
     }
 

@@ -1,8 +1,11 @@
 //! What the instructions of a rule cost, before registers are known.
 
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
 use super::Offer;
 use crate::mir::{MAX_OPERANDS, Operands};
-use crate::tables::{Form, Goal, Machine, OperandKind, Source, Step, members};
+use crate::tables::{Form, Goal, MAX_BINDINGS, Machine, OperandKind, Source, Step, members};
 
 /// A cost. Under [`Goal::Size`] a byte is 64.
 pub(super) type Cost = u32;
@@ -29,8 +32,47 @@ fn rates(goal: Goal) -> (Cost, Cost) {
     }
 }
 
-/// The cost of a match, or `None` if one of its instructions has no form for the immediates.
-pub(super) fn price(machine: &Machine, offer: &Offer) -> Option<Cost> {
+/// The costs of recent matches. A cost depends only on the rule and the immediates, so threads may share and overwrite
+/// entries freely. Each holds its whole key above the cost.
+pub(crate) struct Prices(Box<[AtomicU64]>);
+
+impl Prices {
+    const INDEX_BITS: u32 = 11;
+    /// In an entry's cost, this stands for no cost at all.
+    const NONE: u16 = u16::MAX;
+}
+
+impl Default for Prices {
+    fn default() -> Self {
+        // The key of all ones has the rule `RuleId::NONE`.
+        Prices((0..1 << Prices::INDEX_BITS).map(|_| AtomicU64::new(u64::MAX)).collect())
+    }
+}
+
+/// The cost of a match, or `None` if one of its instructions has no form for the immediates. `classes` are its rule's.
+#[inline]
+pub(super) fn price(machine: &Machine, offer: &Offer, classes: u8) -> Option<Cost> {
+    /// 2^64 divided by the golden ratio.
+    const SPREAD: u64 = 0x9e37_79b9_7f4a_7c15;
+    let first = classes.trailing_ones() as usize;
+    let immediate = |at: usize| if classes >> at & 1 == 0 { offer.bindings[at] } else { 0 };
+    if (0..MAX_BINDINGS).any(|at| at != first && immediate(at) != 0) {
+        return work_out(machine, offer);
+    }
+    let key = u64::from(offer.rule.0) << u32::BITS | u64::from(offer.bindings.get(first).copied().unwrap_or(0));
+    let slot = &machine.prices.0[(key.wrapping_mul(SPREAD) >> (u64::BITS - Prices::INDEX_BITS)) as usize];
+    let entry = slot.load(Relaxed);
+    if entry >> u16::BITS == key {
+        return Some(entry as u16).filter(|&cost| cost != Prices::NONE).map(Cost::from);
+    }
+    let cost = work_out(machine, offer);
+    if cost.is_none_or(|cost| cost < Prices::NONE.into()) {
+        slot.store(key << u16::BITS | u64::from(cost.unwrap_or(Prices::NONE.into())), Relaxed);
+    }
+    cost
+}
+
+fn work_out(machine: &Machine, offer: &Offer) -> Option<Cost> {
     let rule = machine.tables.rule(offer.rule);
     let (size_rate, cycle_rate) = rates(machine.goal);
     rule.steps.iter().try_fold(rule.classes.count_ones() * REGISTER, |total, step| {

@@ -100,22 +100,26 @@ pub(super) struct Extractor<'m> {
     effects: Vec<Choice>,
     finished: Vec<Class>,
     stack: Vec<u32>,
+    /// The covers of the classes in progress.
+    kept: Vec<Cover>,
 }
 
 impl<'m> Extractor<'m> {
-    pub fn new(machine: &'m Machine, settings: &Settings) -> Self {
+    /// An extractor for a function of so many values.
+    pub fn new(machine: &'m Machine, settings: &Settings, values: usize) -> Self {
         Extractor {
             machine,
-            graph: Graph::new(machine),
+            graph: Graph::new(machine, values + values / 4),
             place: Place::default(),
             settings: *settings,
-            choices: Vec::new(),
-            covers: Vec::new(),
-            roots: Vec::new(),
-            required: Vec::new(),
-            effects: Vec::new(),
-            finished: Vec::new(),
+            choices: Vec::with_capacity(values + values / 4 + 64),
+            covers: Vec::with_capacity(2 * values),
+            roots: Vec::with_capacity(values),
+            required: Vec::with_capacity(values / 2),
+            effects: Vec::with_capacity(values / 2),
+            finished: Vec::with_capacity(values),
             stack: Vec::new(),
+            kept: Vec::new(),
         }
     }
 
@@ -288,15 +292,17 @@ impl<'m> Extractor<'m> {
 
     /// Takes the offers from `start` on and chooses among them. Also tells whether one read an unfinished class.
     fn choose(&mut self, start: usize, place: Place, depth: u32) -> (Option<Choice>, bool) {
-        let mut kept: smallvec::SmallVec<[Cover; 8]> = smallvec::SmallVec::new();
+        // Covering an input pushes its own on top of these, and takes them off again.
+        let kept = self.kept.len();
         let (mut best, mut was_blocked) = ((0, f32::INFINITY), false);
         'offers: for at in start..self.graph.offers.len() {
             let offer = self.graph.offers[at];
             let cover = if offer.rule == RuleId::NONE {
                 Cover { offer, classes: 1, cost: 0 }
             } else {
-                let Some(cost) = price(self.machine, &offer) else { continue };
-                Cover { offer, classes: self.machine.tables.rule(offer.rule).classes, cost }
+                let classes = self.machine.tables.rule(offer.rule).classes;
+                let Some(cost) = price(self.machine, &offer, classes) else { continue };
+                Cover { offer, classes, cost }
             };
             let mut flow = cover.cost as f32;
             for input in cover.inputs() {
@@ -316,14 +322,14 @@ impl<'m> Extractor<'m> {
                 flow = -MAX_FLOW;
             }
             if flow < best.1 {
-                best = (kept.len(), flow);
+                best = (self.kept.len() - kept, flow);
             }
-            kept.push(cover);
+            self.kept.push(cover);
         }
         self.graph.offers.truncate(start);
         let first = self.covers.len() as u32;
-        self.covers.extend_from_slice(&kept);
-        let choice = (!kept.is_empty()).then(|| Choice {
+        self.covers.extend(self.kept.drain(kept..));
+        let choice = (self.covers.len() as u32 != first).then(|| Choice {
             progress: Progress::Covered,
             covers: first..self.covers.len() as u32,
             best: first + best.0 as u32,

@@ -9,18 +9,15 @@
 //! - An alternative that is in the graph already, or has an earlier anchor, replaces the new class and is not merged
 //!   with it. So no later value gets into an earlier one's class.
 
-use std::hash::{Hash, Hasher};
-
-use egg::{Analysis, DidMerge, EGraph, Id, Language};
+use egg::{EGraph, Id};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Facts;
+use super::terms::{Class, Term};
 use crate::lir::{Node, Op, op};
 use crate::mir::RuleId;
 use crate::tables::{MAX_BINDINGS, Machine, Predicate, ValueType};
-
-/// A class of equal values.
-pub type Class = Id;
 
 /// A node of the e-graph.
 pub type ENode = Node<Class>;
@@ -31,41 +28,9 @@ const MAX_MEMBERS: usize = 8;
 /// How deep the rewriting of nodes that rewriting made goes.
 const MAX_DEPTH: u32 = 3;
 
-impl Hash for ENode {
-    #[inline]
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        let pair = |at: usize| (usize::from(self.args[at]) as u64) << 32 | usize::from(self.args[at + 1]) as u64;
-        state.write_u64(u64::from(self.imm) << 16 | u64::from(self.op.0));
-        state.write_u64(pair(0));
-        state.write_u64(pair(2));
-    }
-}
-
-impl Language for ENode {
-    type Discriminant = Op;
-
-    fn discriminant(&self) -> Op {
-        self.op
-    }
-
-    fn matches(&self, other: &Self) -> bool {
-        self.op == other.op && self.imm == other.imm
-    }
-
-    #[inline]
-    fn children(&self) -> &[Id] {
-        self.args()
-    }
-
-    #[inline]
-    fn children_mut(&mut self) -> &mut [Id] {
-        self.args_mut()
-    }
-}
-
 const END: u32 = u32::MAX;
 
-/// What is known of an id. Matchers read this flat table, not egg's map of classes.
+/// What is known of a node and of the class that it starts. Matchers read this flat table, not egg's map of classes.
 #[derive(Clone, Copy)]
 struct Entry {
     node: ENode,
@@ -73,29 +38,16 @@ struct Entry {
     anchor: u32,
     /// The next member of the same class.
     next: u32,
+    /// Its class in egg, unless it is a leaf.
+    id: Option<Id>,
+    /// Some node takes it.
+    is_used: bool,
 }
 
-/// The analysis: known bits, anchors and members, by id.
-#[derive(Default)]
-struct Entries(Vec<Entry>);
-
-impl Entries {
+impl Entry {
     #[inline]
-    fn describe(&self, node: &ENode) -> Entry {
-        let of = |class: Class| &self.0[usize::from(class)];
-        let anchor = node.args().iter().map(|&class| of(class).anchor).max().unwrap_or(0);
-        Entry { node: *node, facts: Facts::of(node.op, node.imm, |at| of(node.args[at]).facts), anchor, next: END }
-    }
-}
-
-impl Analysis<ENode> for Entries {
-    type Data = ();
-
-    /// [`Graph`] pushes the entry itself, as it has worked it out before it adds a node.
-    fn make(_: &mut EGraph<ENode, Self>, _: &ENode, _: Id) {}
-
-    fn merge(&mut self, _: &mut (), _: ()) -> DidMerge {
-        DidMerge(false, false)
+    fn new(node: ENode, facts: Facts, anchor: u32) -> Entry {
+        Entry { node, facts, anchor, next: END, id: None, is_used: false }
     }
 }
 
@@ -136,7 +88,11 @@ impl Members {
 /// The pure values of one function.
 pub struct Graph<'m> {
     machine: &'m Machine,
-    egraph: EGraph<ENode, Entries>,
+    egraph: EGraph<Term, ()>,
+    /// The class of each of egg's ids.
+    classes: Vec<Class>,
+    constants: FxHashMap<u32, Class>,
+    entries: Vec<Entry>,
     depth: u32,
     proposals: Vec<ENode>,
     pub(super) offers: Vec<Offer>,
@@ -145,15 +101,26 @@ pub struct Graph<'m> {
 }
 
 impl<'m> Graph<'m> {
-    /// An empty graph.
-    pub fn new(machine: &'m Machine) -> Self {
-        let egraph = EGraph::new(Entries::default());
-        Graph { machine, egraph, depth: 0, proposals: Vec::new(), offers: Vec::new(), applied: None }
+    /// An empty graph, with room for about so many ids.
+    pub fn new(machine: &'m Machine, room: usize) -> Self {
+        let (classes, entries) = (Vec::with_capacity(room), Vec::with_capacity(room));
+        let constants = FxHashMap::with_capacity_and_hasher(room.isqrt() * 2, Default::default());
+        Graph {
+            machine,
+            egraph: EGraph::default(),
+            classes,
+            constants,
+            entries,
+            depth: 0,
+            proposals: Vec::new(),
+            offers: Vec::new(),
+            applied: None,
+        }
     }
 
     #[inline]
     fn entries(&self) -> &[Entry] {
-        &self.egraph.analysis.0
+        &self.entries
     }
 
     #[inline]
@@ -206,14 +173,17 @@ impl<'m> Graph<'m> {
     /// A new class for an opaque value or the result of an effect. A value is pinned after those that dominate it.
     pub fn pin(&mut self, facts: Facts) -> Class {
         let id = self.id_count() as u32;
-        self.insert(Entry { node: Node::new(op::OPAQUE, id, &[]), facts, anchor: id + 1, next: END }).0
+        self.entries.push(Entry::new(Node::new(op::OPAQUE, id, &[]), facts, id + 1));
+        Class::from(id as usize)
     }
 
     /// The class of a constant.
     #[inline]
     pub fn add_constant(&mut self, value: u32) -> Class {
-        let node = Node::new(op::CONST, value, &[]);
-        self.insert(Entry { node, facts: Facts::exactly(value), anchor: 0, next: END }).0
+        *self.constants.entry(value).or_insert_with(|| {
+            self.entries.push(Entry::new(Node::new(op::CONST, value, &[]), Facts::exactly(value), 0));
+            Class::from(self.entries.len() - 1)
+        })
     }
 
     /// The class of a pure node.
@@ -257,12 +227,20 @@ impl<'m> Graph<'m> {
     /// The node's class, and whether it is new.
     #[inline]
     fn insert(&mut self, entry: Entry) -> (Class, bool) {
-        let class = self.egraph.add(entry.node);
-        let is_new = usize::from(class) == self.id_count();
+        let id = self.egraph.add(Term::new(&entry.node, |class| self.entries[usize::from(class)].id));
+        let is_new = usize::from(id) == self.classes.len();
         if is_new {
-            self.egraph.analysis.0.push(entry);
+            entry.node.args().iter().for_each(|&class| self.entries[usize::from(class)].is_used = true);
+            self.classes.push(Class::from(self.entries.len()));
+            self.entries.push(Entry { id: Some(id), ..entry });
         }
-        (class, is_new)
+        (self.classes[usize::from(id)], is_new)
+    }
+
+    #[inline]
+    fn describe(&self, node: &ENode) -> Entry {
+        let anchor = node.args().iter().map(|&class| self.entry(class).anchor).max().unwrap_or(0);
+        Entry::new(*node, Facts::of(node.op, node.imm, |at| self.facts(node.args[at])), anchor)
     }
 
     /// The entry for a node in its canonical order, or the simpler class that it equals.
@@ -273,7 +251,7 @@ impl<'m> Graph<'m> {
         if info.commutative && rank(node.args[0]) > rank(node.args[1]) {
             node.args.swap(0, 1);
         }
-        let entry = self.egraph.analysis.describe(&node);
+        let entry = self.describe(&node);
         if info.ty == ValueType::I32
             && let Some(value) = entry.facts.constant().or_else(|| self.fold(&node))
         {
@@ -324,14 +302,16 @@ impl<'m> Graph<'m> {
         if entry.anchor < self.entry(class).anchor {
             return Err(self.add(entry.node));
         }
-        if members.len() == MAX_MEMBERS || self.egraph[class].parents().len() != 0 || node.args().contains(&class) {
+        if members.len() == MAX_MEMBERS || self.entry(class).is_used || node.args().contains(&class) {
             return Ok(());
         }
         match self.insert(entry) {
             (member, true) => {
                 // With no users on either side, egg keeps the first id.
-                self.egraph.union(class, member);
-                let entries = &mut self.egraph.analysis.0;
+                if let (Some(first), Some(added)) = (self.entry(class).id, self.entry(member).id) {
+                    self.egraph.union(first, added);
+                }
+                let entries = &mut self.entries;
                 entries[usize::from(members[members.len() - 1])].next = usize::from(member) as u32;
                 entries[usize::from(class)].facts = entries[usize::from(class)].facts.both(entry.facts);
                 members.push(member);

@@ -12,6 +12,7 @@ mod graph;
 mod scheduling;
 mod sinking;
 mod stopped;
+mod terms;
 mod trace;
 
 use crate::cfg::{Cfg, Loops};
@@ -20,10 +21,12 @@ use crate::lir::{self, Detail, Node, Value, op};
 use crate::mir::{self, Block, Origin, Role};
 use crate::tables::{Goal, Machine, Properties, Timing};
 use crate::{Effort, frequency};
+pub(crate) use cost::Prices;
 use extract::Extractor;
 pub use facts::Facts;
-pub use graph::{Class, ENode, Graph, Members, Offer};
+pub use graph::{ENode, Graph, Members, Offer};
 pub use stopped::{Obstacle, Patterns};
+pub use terms::Class;
 pub use trace::{Candidate, Decision, Trace, trace};
 
 /// How to select.
@@ -75,7 +78,7 @@ impl Classes<'_> {
 pub fn select(function: lir::Function, machine: &Machine, settings: &Settings) -> Result<mir::Function, Unselectable> {
     let (cfg, loops, mut selected) = empty_blocks(&function);
     let mut classes = Classes { function: &function, of_value: Table::filled(None, function.insts.len()) };
-    let mut extractor = Extractor::new(machine, settings);
+    let mut extractor = Extractor::new(machine, settings, function.insts.len());
     build(&mut extractor, &mut classes, &selected, &cfg);
     extractor.extract()?;
     let register_of = emit::emit(&mut selected, &extractor, &classes, &cfg);

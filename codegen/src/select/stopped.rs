@@ -74,9 +74,9 @@ impl<'m> Patterns<'m> {
             let mut own = offers.iter().filter(|offer| offer.rule == id).peekable();
             let obstacle = match requires.iter().find(|&&predicate| !self.machine.has(predicate)) {
                 Some(&predicate) => Obstacle::Predicate(predicate),
-                None if own.peek().is_some() => {
-                    own.all(|it| price(self.machine, it).is_none()).then_some(Obstacle::NoForm)?
-                }
+                None if own.peek().is_some() => own
+                    .all(|it| price(self.machine, it, self.machine.tables.rule(it.rule).classes).is_none())
+                    .then_some(Obstacle::NoForm)?,
                 None if applied.contains(&id) || rule.condition.is_empty() => return None,
                 None => Obstacle::Condition(rule.condition),
             };

@@ -60,7 +60,7 @@ pub fn trace<'m>(
 ) -> Result<Trace<'m>, Unselectable> {
     let (cfg, _, blocks) = empty_blocks(function);
     let mut classes = Classes { function, of_value: Table::filled(None, function.insts.len()) };
-    let mut extractor = Extractor::new(machine, settings);
+    let mut extractor = Extractor::new(machine, settings, function.insts.len());
     extractor.graph.applied = Some(Vec::new());
     build(&mut extractor, &mut classes, &blocks, &cfg);
     extractor.extract()?;

@@ -58,8 +58,11 @@ pub struct Machine {
     pub memory: Memory,
     /// What scheduling should mind. Set likewise.
     pub timing: Timing,
+    /// A loop whose counter goes down by 1 to zero can end without overhead. Set likewise.
+    pub counts_rounds: bool,
     available: Box<[FormSet]>,
     selectable: Box<[FormSet]>,
+    pub(crate) prices: crate::select::Prices,
 }
 
 impl Machine {
@@ -78,8 +81,10 @@ impl Machine {
             goal,
             memory: Memory::default(),
             timing: Timing::default(),
+            counts_rounds: false,
             available: forms(&|_| true),
             selectable,
+            prices: Default::default(),
         }
     }
 
@@ -122,32 +127,44 @@ impl Machine {
     /// The forms that can encode an allocated instruction, labels and literals aside. With `keep_flags`, only those
     /// that leave the flags alone.
     pub fn fitting_forms(&self, inst: &Inst, keep_flags: bool) -> FormSet {
+        let fitting = members(self.forms_for_immediates(inst)).filter(|&form| self.takes(inst, form, keep_flags));
+        fitting.fold(0, |mask, index| mask | 1 << index)
+    }
+
+    #[inline]
+    fn forms_for_immediates(&self, inst: &Inst) -> FormSet {
+        self.available(inst.opcode) & (self.tables.fits)(inst.opcode, &inst.ops, None)
+    }
+
+    /// Whether a form takes the registers and the condition of `inst`.
+    #[inline]
+    fn takes(&self, inst: &Inst, form: usize, keep_flags: bool) -> bool {
         let info = self.info(inst.opcode);
-        let candidates = self.available(inst.opcode) & (self.tables.fits)(inst.opcode, &inst.ops, None);
-        let fits = |form: &Form| {
-            let ruled_out = if inst.is_conditional() { form.unconditional } else { keep_flags && form.clobbers_flags };
-            !ruled_out
-                && form.tie.is_none_or(|(def, tied)| inst.ops[def as usize] == inst.ops[tied as usize])
-                && members(info.uses | info.defs).all(|at| form.registers[at].contains(self.units(inst.reg(at))))
-        };
-        members(candidates).filter(|&index| fits(&info.forms[index])).fold(0, |mask, index| mask | 1 << index)
+        let form = &info.forms[form];
+        let ruled_out = if inst.is_conditional() { form.unconditional } else { keep_flags && form.clobbers_flags };
+        !ruled_out
+            && form.tie.is_none_or(|(def, tied)| inst.ops[def as usize] == inst.ops[tied as usize])
+            && members(info.uses | info.defs).all(|at| form.registers[at].contains(self.units(inst.reg(at))))
     }
 
     /// An allocated instruction in its first smallest form, with operands exchanged if that is smaller.
     pub fn in_best_form(&self, inst: &Inst, keep_flags: bool) -> Option<Inst> {
-        let info = self.info(inst.opcode);
-        let bytes = |inst: &Inst| info.forms[inst.form as usize].bytes;
-        let best = |inst: Inst| {
-            members(self.fitting_forms(&inst, keep_flags))
-                .map(|form| Inst { form: form as u8, ..inst })
-                .min_by_key(bytes)
+        let (info, forms) = (self.info(inst.opcode), self.forms_for_immediates(inst));
+        let (mut best, mut bytes) = (None, u8::MAX);
+        let mut consider = |inst: &Inst| {
+            for form in members(forms) {
+                if info.forms[form].bytes < bytes && self.takes(inst, form, keep_flags) {
+                    (best, bytes) = (Some(Inst { form: form as u8, ..*inst }), info.forms[form].bytes);
+                }
+            }
         };
-        let exchanged = info.commutes.and_then(|(a, b)| {
-            let mut inst = *inst;
-            inst.ops.swap(a as usize, b as usize);
-            best(inst)
-        });
-        best(*inst).into_iter().chain(exchanged).min_by_key(bytes)
+        consider(inst);
+        if let Some((a, b)) = info.commutes {
+            let mut exchanged = *inst;
+            exchanged.ops.swap(a as usize, b as usize);
+            consider(&exchanged);
+        }
+        best
     }
 
     /// Whether the instruction does nothing but write its outputs, and perhaps the flags.

@@ -25,6 +25,7 @@ const PROPERTIES: &[(&str, Option<Property>)] = &[
     ("load", Some(Property::Load)),
     ("store", Some(Property::Store)),
     ("effect", Some(Property::Effect)),
+    ("status", Some(Property::Effect)),
     ("call", Some(Property::Call)),
     ("branch", Some(Property::Branch)),
 ];
@@ -84,6 +85,7 @@ impl Checker {
             parameters: parameters.map(|_| scope.variables.clone())?,
             ty: ty?,
             commutative: has("commutative"),
+            only_status: has("status") && !["load", "store", "effect", "call", "branch"].into_iter().any(has),
             legal: (!has("optional")).then_some(ALWAYS),
             meaning: Vec::new(),
         };

@@ -255,6 +255,8 @@ pub struct Node {
     pub ty: Type,
     /// The first two values may be exchanged.
     pub commutative: bool,
+    /// Its only effect is on status bits that no meaning describes.
+    pub only_status: bool,
     /// Its effects.
     pub properties: Properties,
     /// Where it exists, or `None` for nowhere.

@@ -238,7 +238,7 @@ impl<'m> Semantics<'m> {
     pub fn node(&mut self, id: NodeId, mut arguments: Vec<Value>) -> Value {
         let (name, node) = (name_of(&self.model.nodes, id), &self.model.nodes[id]);
         if !node.meaning.is_empty() {
-            if !node.is_pure() {
+            if !node.is_pure() && !node.only_status {
                 self.effect(name, &arguments.concat());
             }
             let mut bindings = arguments.into_iter().enumerate().collect();
