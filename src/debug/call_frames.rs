@@ -12,11 +12,11 @@ use thenar_codegen::tables::{Properties, members};
 use super::{FIRST_DOUBLE, FrameNotes, WORD, core_number};
 use crate::generated::{opcode, reg};
 
-const CORE: usize = 16;
+pub(super) const CORE: usize = 16;
 /// Core registers by number, and then d0-d15.
-const COLUMNS: usize = CORE + 16;
+pub(super) const COLUMNS: usize = CORE + 16;
 /// r4-r11, lr and d8-d15.
-const PRESERVED: u32 = 0xff00_4ff0;
+pub(super) const PRESERVED: u32 = 0xff00_4ff0;
 const SP: usize = reg::sp.0 as usize;
 
 /// What a core register holds.
@@ -40,7 +40,7 @@ struct State {
 
 /// Where the caller's value of a register is.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Rule {
+pub(super) enum Rule {
     Same,
     Saved(u32),
     In(usize),
@@ -185,6 +185,17 @@ fn number(column: usize) -> Register {
     column.checked_sub(CORE).map_or(core_number(PhysReg(column as u8)), |double| Register(FIRST_DOUBLE + double as u16))
 }
 
+impl Rule {
+    pub(super) fn instruction(self, column: usize) -> CallFrameInstruction {
+        match self {
+            Rule::Same => CallFrameInstruction::SameValue(number(column)),
+            Rule::Saved(depth) => CallFrameInstruction::Offset(number(column), depth.cast_signed().wrapping_neg()),
+            Rule::In(other) => CallFrameInstruction::Register(number(column), number(other)),
+            Rule::Lost => CallFrameInstruction::Undefined(number(column)),
+        }
+    }
+}
+
 impl Writer<'_> {
     fn write(&mut self, offset: u32, state: &State) {
         if std::mem::replace(&mut self.written, *state) == *state {
@@ -203,15 +214,7 @@ impl Writer<'_> {
             // Without a CFA there is no caller to be found.
             let rule = if cfa.is_none() && column == reg::lr.0.into() { Rule::Lost } else { state.rule(column) };
             if std::mem::replace(&mut self.rules[column], rule) != rule {
-                let instruction = match rule {
-                    Rule::Same => CallFrameInstruction::SameValue(number(column)),
-                    Rule::Saved(depth) => {
-                        CallFrameInstruction::Offset(number(column), depth.cast_signed().wrapping_neg())
-                    }
-                    Rule::In(other) => CallFrameInstruction::Register(number(column), number(other)),
-                    Rule::Lost => CallFrameInstruction::Undefined(number(column)),
-                };
-                self.out.push((offset, instruction));
+                self.out.push((offset, rule.instruction(column)));
             }
         }
     }

@@ -1,6 +1,7 @@
 //! Arm's part of debug information (AADWARF32): register numbers, accesses to the frame, and call frames.
 
 mod call_frames;
+pub(crate) mod shared_frames;
 
 use smallvec::SmallVec;
 use thenar_codegen::debug::{self, Abi, Code, Description, Flow, FrameAccess, FrameLayout, Register};

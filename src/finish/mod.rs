@@ -21,7 +21,7 @@ use thenar_codegen::mir::{Function, Inst, Origin, Symbol};
 use thenar_codegen::object::FunctionCode;
 
 use crate::abi::{FunctionKind, Return, SECURE_ENTRY_PREFIX};
-use crate::debug::FrameNotes;
+use crate::debug::{FrameNotes, shared_frames};
 use crate::frame::Unwind;
 use crate::generated::{opcode, predicate};
 use crate::subtarget::Subtarget;
@@ -45,12 +45,22 @@ pub struct Linear {
     pub frequencies: Vec<f32>,
     /// The index of the first instruction behind the prologue, if that is known.
     pub body_start: Option<usize>,
+    /// Present if the outliner has made it: the instructions that it runs into.
+    pub continuation: Option<Vec<Inst>>,
 }
 
 impl Linear {
     /// A line of which nothing else is known.
     pub fn new(line: Line) -> Linear {
-        Linear { line, unwind: None, debug: None, invokes: Vec::new(), frequencies: Vec::new(), body_start: None }
+        Linear {
+            line,
+            unwind: None,
+            debug: None,
+            invokes: Vec::new(),
+            frequencies: Vec::new(),
+            body_start: None,
+            continuation: None,
+        }
     }
 }
 
@@ -99,6 +109,9 @@ pub fn assemble(
     let layout = lay_out(linear.line, subtarget)?;
     let mut code = encode::encode(&layout, subtarget)?;
     code.debug = linear.debug.map_or(Ok(None), |frame| frame.describe(&layout, subtarget, module))?;
+    if let Some(rest) = linear.continuation.filter(|_| thenar_codegen::debug::is_wanted(module)) {
+        code.debug = Some(shared_frames::describe(&layout, &rest));
+    }
     // A routine of the outliner is no global.
     let function = module.globals.get(global.index());
     let personality = function.and_then(|function| function.function()?.personality);

@@ -121,7 +121,9 @@ impl Printer<'_> {
         let (open, close) = if bare || info.is(Properties::CALL) { ("", "") } else { ("(", ")") };
         out.write_str(open)?;
         self.write_symbol(symbol, anchor, here, out)?;
-        out.write_str(close)
+        // Without this, llvm-mc settles a conditional A32 branch by itself, even to a Thumb function.
+        let needs_linker = info.is(Properties::CALL) && bare && inst.is_conditional() && self.unit == 4;
+        out.write_str(if needs_linker { "(PLT)" } else { close })
     }
 
     fn write_symbol(&self, symbol: SymbolId, anchor: Option<Block>, here: u32, out: &mut dyn Write) -> fmt::Result {

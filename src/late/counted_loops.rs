@@ -16,8 +16,8 @@ use crate::generated::{attribute, opcode, reg};
 
 /// How many blocks before a loop are searched for what makes its count positive.
 const MAX_BLOCKS_BACK: usize = 4;
-/// A longer loop gains too little, and is likely out of the reach of `le`.
-const MAX_INSTRUCTIONS: usize = 1000;
+/// A longer loop is surely out of the reach of `le`.
+const MAX_INSTRUCTIONS: usize = 2048;
 
 const LINK: RegSet = unit(reg::lr);
 

@@ -52,7 +52,8 @@ pub(super) fn apply(
         let moves_sp = |inst: &Inst| Effects::of(machine, &source.line.sites, inst).writes.meets(unit(reg::sp));
         let unwind =
             source.unwind.as_ref().map(|it| if whole.iter().any(moves_sp) { it.clone() } else { it.of_leaf() });
-        routines.push(Routine { linear: Linear { unwind, ..Linear::new(line) }, user, next });
+        let continuation = Some(whole[whole.len() - left_out..].to_vec());
+        routines.push(Routine { linear: Linear { unwind, continuation, ..Linear::new(line) }, user, next });
     }
 
     for &(function, start) in &text.starts {

@@ -52,7 +52,7 @@ pub(super) fn fold(jobs: &[Job<'_>], lines: &mut [Linear], members: &mut Vec<usi
             return true;
         }
         let unwind = lines[member].unwind.as_ref().filter(|_| !is_unnamed).map(|unwind| unwind.of_leaf());
-        lines[member] = Linear { unwind, ..Linear::new(short) };
+        lines[member] = Linear { unwind, continuation: Some(Vec::new()), ..Linear::new(short) };
         false
     });
     aliases

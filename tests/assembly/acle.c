@@ -33,7 +33,7 @@ int main(void) {
     saturated();
     __ssat(big, 20);
     CHECK(!saturated());
-    __builtin_arm_qadd(big, 0x7fffffff);
+    big = __builtin_arm_qadd(big, 0x7fffffff);
     CHECK(saturated());
 
     __dmb(15), __dsb(11), __isb(15), __nop(), __yield(), __sev();

@@ -23,7 +23,9 @@ ALONE int sum(const int *words, int count) {
 // ASM:       wls lr,
 // ASM:       le lr, .L
 ALONE void fill(volatile int *port, unsigned count) {
-  for (; count; count--) *port = 1;
+  for (; count; count--) *port = 2;
+  *port >>= 1;
+  *port += 0, *port += 0;
 }
 
 // A count of 0 means 2^32 rounds here, which `le` cannot do.

@@ -15,3 +15,9 @@
     return *cell = new, 1; \
   }
 ALL(1, uint8_t) ALL(2, uint16_t) ALL(4, uint32_t) ALL(8, uint64_t)
+
+// clang itself calls these for a `float`, on a core without exclusive accesses.
+void load_word(int, uint32_t *, uint32_t *) __asm__("__atomic_load");
+void load_word(int size, uint32_t *cell, uint32_t *result) { *result = *cell; }
+_Bool swap_word(int, uint32_t *, uint32_t *, uint32_t *) __asm__("__atomic_compare_exchange");
+_Bool swap_word(int size, uint32_t *cell, uint32_t *seen, uint32_t *new) { return swap4(cell, seen, *new); }

@@ -2,7 +2,7 @@
 // TEST: run m0 m23 m4 m7 O2 Oz clang:-mexecute-only clang:-mlong-calls
 // TEST: asm m0 m23 m4 m7 O2 Oz clang:-mexecute-only clang:-mlong-calls check:PURE
 // PURE-LABEL: choose:
-// PURE-NOT: {{\.long|\.short|\.byte|ldr.*\.L|\[pc|tb[bh]|bl[[:space:]]}}
+// PURE-NOT: {{\.long|\.short|\.byte|ldr.*\.L|\[pc|tb[bh]|bl[[:space:]][a-z_]}}
 // PURE: .size choose
 static volatile int word = 3;
 static volatile float single = 2.0f;

@@ -1,5 +1,5 @@
 // Half precision, by the library and by instructions: every kind of value, ties, and no double rounding.
-// TEST: run all m7 a9 a53 r5 softfp
+// TEST: run all m7 a9 a53 r5 softfp with:half.gcc.c
 #include <stdint.h>
 
 typedef union { _Float16 value; uint16_t bits; } Half;

@@ -43,6 +43,8 @@ JUMPER(by_builtin, __builtin_setjmp(builtin_buffer), 1, 4)
 JUMPER(by_builtin_with_dynamic_stack, __builtin_setjmp(builtin_buffer), 1, words[7])
 
 int main(void) {
+  // picolibc's `longjmp` restores no floating-point register, so none may be live here.
+  if (by_library()) return 1;
   EACH(LOAD)
-  return by_library() || by_builtin() || by_builtin_with_dynamic_stack() EACH(DIFFERS);
+  return by_builtin() || by_builtin_with_dynamic_stack() EACH(DIFFERS);
 }

@@ -35,7 +35,7 @@ void work(void) {
   worked = stack % 8 == 0;
 }
 
-__attribute__((naked, aligned(32), target("arm"))) static void vectors(void) { __asm__("b .\n b .\n b call"); }
+__attribute__((naked, aligned(32), target("arm"))) static void vectors(void) { __asm__("b .\n b .\n ldr pc, =call"); }
 
 __attribute__((naked, target("arm"))) void _start(void) {
   __asm__("ldr sp, =0x40200004\n ldr r0, =%c0\n mcr p15, 0, r0, c12, c0, 0\n"

@@ -29,7 +29,7 @@ define void @prefix() #0 {
 ; CHECK-LABEL: thunk:
 ; CHECK: bl __outlined$[[THUNK:[0-9]+]]
 ; CHECK-NEXT: bl __outlined$[[THUNK]]
-define void @thunk() #0 {
+define dso_local void @thunk() #0 {
   call void @far(i32 4, i32 5, i32 6)
   call void @far(i32 4, i32 5, i32 6)
   ret void
@@ -56,7 +56,7 @@ define void @refuses() #0 nooutline {
 
 ; CHECK-LABEL: twin:
 ; CHECK-NEXT: b.w thunk
-define void @twin() #0 {
+define dso_local void @twin() #0 {
   call void @far(i32 4, i32 5, i32 6)
   call void @far(i32 4, i32 5, i32 6)
   ret void
@@ -67,12 +67,12 @@ define void @twin() #0 {
 ; CHECK-NOT: {{^.b}}
 ; CHECK: first:
 ; CHECK-NEXT: adds
-define i32 @first(i32 %x) #0 {
+define dso_local i32 @first(i32 %x) #0 {
   %y = add i32 %x, 7
   ret i32 %y
 }
 
-define i32 @nameless(i32 %x) unnamed_addr #0 {
+define dso_local i32 @nameless(i32 %x) unnamed_addr #0 {
   %y = add i32 %x, 7
   ret i32 %y
 }

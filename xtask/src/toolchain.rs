@@ -52,9 +52,11 @@ pub fn to_ir(shell: &mut Shell, target: &Target, level: &str, source: &Path, fla
 pub fn rust_to_ir(shell: &mut Shell, target: &Target, level: &str, source: &Path) -> Result<PathBuf> {
     let ir = derived(shell, source, "ll");
     let triple = target.rust.ok_or_else(|| format!("no Rust target is set up for {}", target.name))?;
-    let mut rustc = command!("rustc", "--edition=2024", "--crate-type=staticlib", "--emit=llvm-ir", "--target", triple);
+    let mut rustc = command!("rustc", "--edition=2024", "--crate-type=staticlib", "--target", triple);
+    // Without a library to write, rustc does not optimise at link time.
+    rustc.arg(format!("--emit=llvm-ir={},link", ir.display())).arg("--out-dir").arg(shell.path(""));
     rustc.args(["-Clto=fat", "-Ccodegen-units=1", &format!("-Copt-level={}", level.trim_start_matches('O'))]);
-    shell.run(rustc.arg(source).arg("-o").arg(&ir))?;
+    shell.run(rustc.arg(source))?;
     Ok(ir)
 }
 

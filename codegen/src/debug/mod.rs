@@ -119,9 +119,16 @@ pub struct Description {
     call_frame: Vec<(u32, CallFrameInstruction)>,
 }
 
+impl Description {
+    /// The description of code that has no source of its own.
+    pub fn of_call_frame(call_frame: Vec<(u32, CallFrameInstruction)>) -> Description {
+        Description { call_frame, ..Default::default() }
+    }
+}
+
 /// Describes a function whose frame changes as `call_frame` says.
 pub fn describe(code: &Code<'_>, call_frame: Vec<(u32, CallFrameInstruction)>) -> Result<Description> {
-    let Some(subprogram) = code.notes.subprogram else { return Ok(Description { call_frame, ..Default::default() }) };
+    let Some(subprogram) = code.notes.subprogram else { return Ok(Description::of_call_frame(call_frame)) };
     let mut scopes = scopes::Scopes::new(code.module, subprogram)?;
     let rows = lines::rows(code, &mut scopes)?;
     let variables = variables::locate(code, &mut scopes)?;

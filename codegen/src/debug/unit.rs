@@ -60,7 +60,9 @@ pub(crate) fn sections(
     let encoding = Encoding { address_size: WORD_BYTES as u8, format: Format::Dwarf32, version };
     let mut described: Vec<(GlobalId, u32, Box<Description>)> = (functions.iter_mut())
         .filter(|function| !function.code.bytes.is_empty())
-        .filter_map(|function| Some((function.global, function.code.bytes.len() as u32, function.code.debug.take()?)))
+        .filter_map(|function| {
+            Some((function.code_id(module), function.code.bytes.len() as u32, function.code.debug.take()?))
+        })
         .collect();
     let frames = call_frames(&mut described, abi, encoding);
 

@@ -115,7 +115,7 @@ impl Object<'_> {
         }
         write_declaration(out, entry)?;
         if !self.debug.is_empty() {
-            writeln!(out, "{}:", CodeLabel(function.global))?;
+            writeln!(out, "{}:", CodeLabel(function.code_id(self.module)))?;
         }
         writeln!(out, "{}{}:", self.conventions.modes[usize::from(code.thumb)].1, name(entry))?;
         for &(block, offset) in &code.block_addresses {

@@ -10,6 +10,7 @@ use super::assembly::{name, write_bytes};
 use super::section::SectionId;
 use super::symbols::{Definition, EntryId};
 use crate::ir::GlobalId;
+use crate::mir::Symbol;
 
 const WORD: usize = 4;
 
@@ -34,7 +35,7 @@ pub(crate) struct DebugRelocation {
 pub(crate) enum DebugTarget {
     /// The start of the debug section with this name.
     Section(&'static str),
-    /// The first byte of a function, without a mode bit.
+    /// The first byte of the function with this `code_id`, without a mode bit.
     Code(GlobalId),
     /// A global's address, or else this relocation of it with what follows its symbol in assembly.
     Global(GlobalId, Option<(u8, &'static str)>),
@@ -78,11 +79,15 @@ impl Object<'_> {
                 let found = self.debug.iter().find(|(_, section)| section.name == name);
                 Resolved::Section(found.expect("a section that is referred to has contents").0, 0)
             }
-            DebugTarget::Code(function) => match self.symbols.entries[self.symbols.global(function)].definition {
-                // Every instruction set has even addresses.
-                Definition::In(section, value) => Resolved::Section(section, value & !1),
-                _ => unreachable!("every compiled function has a place"),
-            },
+            DebugTarget::Code(GlobalId(id)) => {
+                let symbol =
+                    id.checked_sub(self.module.globals.len() as u32).map_or(Symbol::Global(id), Symbol::Shared);
+                match self.symbols.entries[self.symbols.find(symbol)].definition {
+                    // Every instruction set has even addresses.
+                    Definition::In(section, value) => Resolved::Section(section, value & !1),
+                    _ => unreachable!("every compiled function has a place"),
+                }
+            }
             DebugTarget::Global(global, special) => {
                 let kind = special.map_or(absolute, |(kind, _)| RelocationType(kind.into()));
                 Resolved::Symbol(self.symbols.global(global), kind)

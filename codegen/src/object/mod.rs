@@ -97,6 +97,11 @@ pub struct CompiledFunction {
 }
 
 impl CompiledFunction {
+    /// Its global or, for shared code, a number beyond those of all globals.
+    pub(crate) fn code_id(&self, module: &Module<'_>) -> GlobalId {
+        self.shared.map_or(self.global, |number| GlobalId(module.globals.len() as u32 + number))
+    }
+
     /// The symbol of its start.
     pub fn symbol(&self) -> Symbol {
         self.shared.map_or(Symbol::Global(self.global.0), Symbol::Shared)

@@ -72,6 +72,9 @@ impl Parser<'_, '_> {
             "getelementptr" => self.constant_gep(start.pos())?,
             "icmp" => self.constant_comparison(start.pos())?,
             "select" => self.constant_selection(start.pos())?,
+            word if ty.is_int() && (word.starts_with("u0x") || word.starts_with("s0x")) => {
+                self.hexadecimal(ty, word).ok_or_else(|| start.expected("hexadecimal digits"))?
+            }
             word => {
                 if let Some(op) = cast_op(word) {
                     self.constant_cast(op, start.pos())?

@@ -24,6 +24,23 @@ impl Parser<'_, '_> {
         Ok(self.wide(ty, words.ok_or_else(|| start.expected("an integer that fits its type"))?))
     }
 
+    /// LangRef, "Simple Constants": `u0x` or `s0x`, and digits. The highest bit that is set in a signed one is its sign.
+    pub(super) fn hexadecimal(&mut self, ty: Type, literal: &str) -> Option<Operand> {
+        const DIGITS_IN_A_WORD: usize = 16;
+        let (is_signed, digits) = (literal.starts_with('s'), literal.split_once('x')?.1);
+        let word = |chunk| u64::from_str_radix(str::from_utf8(chunk).ok()?, 16).ok();
+        let mut words: Vec<u64> = digits.as_bytes().rchunks(DIGITS_IN_A_WORD).map(word).collect::<Option<_>>()?;
+        let (len, top) = (ty.bits().div_ceil(u64::BITS) as usize, words.iter().rposition(|&word| word != 0));
+        words.resize(len.max(words.len()), 0);
+        if let Some(top) = top.filter(|_| is_signed) {
+            words[top] |= u64::MAX << words[top].ilog2();
+            words[top + 1..].fill(u64::MAX);
+        }
+        words.truncate(len);
+        words[len - 1] &= u64::MAX >> (len as u32 * u64::BITS - ty.bits());
+        (!digits.is_empty()).then(|| if len == 1 { Operand::bits(ty, words[0]) } else { self.wide(ty, words) })
+    }
+
     fn wide(&mut self, ty: Type, words: Vec<u64>) -> Operand {
         if words.iter().all(|&word| word == 0) {
             return Operand::zero(ty);
