@@ -14,6 +14,7 @@ mod command_line;
 mod compiler_driver;
 mod debugger;
 mod generated;
+mod mutations;
 mod random;
 
 use std::ffi::OsStr;
@@ -34,6 +35,7 @@ fn main() -> Result {
     let mut trials = command_line::trials();
     trials.extend(compiler_driver::trials());
     trials.extend(random::trials());
+    trials.extend(mutations::trials());
     let mut files = generated::write_all(&scratch.join("generated"))?;
     find_sources(&tests, &mut files)?;
     files.push(Path::new(ROOT).join("examples/demo.c"));
