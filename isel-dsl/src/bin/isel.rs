@@ -7,6 +7,9 @@ use std::process::ExitCode;
 use clap::{Args, Parser};
 use isel_dsl::verify;
 
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Checks and compiles Thenar's pattern files.
 #[derive(Parser)]
 #[command(name = "isel", version)]

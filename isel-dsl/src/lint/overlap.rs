@@ -47,7 +47,7 @@ pub(super) fn encodings(model: &Model, subtargets: &Subtargets<'_>) -> Vec<Diagn
                 continue;
             }
             let groups: Vec<&Group> = a.groups(model).iter().chain(b.groups(model)).collect();
-            if let Some(word) = complete(a.form.fixed | b.form.fixed, a.fixed_mask | b.fixed_mask, &groups) {
+            if let Some(word) = common_word(a.form.fixed | b.form.fixed, a.fixed_mask | b.fixed_mask, groups) {
                 let (first, second) = (name_of(&model.instructions, a.id), name_of(&model.instructions, b.id));
                 let digits = 2 * usize::from(a.form.format.bytes);
                 let message = format!("`{first}` and `{second}` both encode 0x{word:0digits$x}, with different syntax");
@@ -58,6 +58,19 @@ pub(super) fn encodings(model: &Model, subtargets: &Subtargets<'_>) -> Vec<Diagn
         }
     }
     findings
+}
+
+/// Like [`complete`], but takes apart what shares no open bit, so that one clash is not tried for every register.
+fn common_word(mut word: u32, known: u32, mut groups: Vec<&Group>) -> Option<u32> {
+    while let Some(first) = groups.pop() {
+        let (mut linked, mut open) = (vec![first], first.mask & !known);
+        while let Some(at) = groups.iter().position(|group| group.mask & open != 0) {
+            open |= groups[at].mask & !known;
+            linked.push(groups.remove(at));
+        }
+        word = complete(word, known, &linked)?;
+    }
+    Some(word)
 }
 
 /// A word that agrees with `word` on the `known` bits and has one of each group's values.
