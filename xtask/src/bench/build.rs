@@ -141,7 +141,7 @@ fn least_milliseconds(shell: &mut Shell, command: &Command, runs: usize) -> Resu
     let (mut timed, mut least) = (command!("bash", "-c", SCRIPT, "bash", command.get_program()), f64::INFINITY);
     timed.args(command.get_args());
     for _ in 0..runs {
-        let report = shell.run(&timed)?;
+        let report = shell.run(&timed).map_err(|error| format!("in timing {command:?}, {error}"))?;
         let seconds = report.split_whitespace().map(|part| Ok(part.parse::<f64>()?)).sum::<Result<f64>>()?;
         least = least.min(seconds * 1000.0);
     }
