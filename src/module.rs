@@ -37,7 +37,7 @@ const WAVES: usize = 3;
 
 /// A compiled module. Nothing but input and output can fail any more.
 pub struct Output<'a> {
-    object: Object<'a>,
+    pub(crate) object: Object<'a>,
     file_type: FileType,
 }
 

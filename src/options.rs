@@ -175,7 +175,7 @@ pub struct Options {
     pub function_sections: bool,
     /// `-data-sections`.
     pub data_sections: bool,
-    /// `-frame-pointer`. See [`Options::frame_pointer_of`].
+    /// `-frame-pointer`, for functions without that attribute.
     pub frame_pointer: FramePointer,
     /// `-meabi`.
     pub eabi: Eabi,
@@ -195,10 +195,14 @@ pub struct Options {
     pub threads: Option<std::num::NonZeroUsize>,
     /// `-extract=random:SEED`: choose among equal alternatives by this seed and not by cost, to test rare rules.
     pub random_extraction: Option<u64>,
+    /// By opcode, the costs of [`Target::with_costs`](crate::Target::with_costs).
+    #[doc(hidden)]
+    pub costs: Option<std::sync::Arc<[u16]>>,
 }
 
 impl Options {
     /// The frame-pointer rule of a function with these attributes, which come before the flag.
+    #[doc(hidden)]
     pub fn frame_pointer_of(&self, attributes: &AttributeSet<'_>) -> FramePointer {
         let name = attributes.get("frame-pointer");
         FramePointer::NAMES.iter().find(|row| Some(row.0) == name).map_or(self.frame_pointer, |row| row.1)

@@ -14,17 +14,22 @@ use crate::generated::{TABLES, function, predicate, reg};
 use crate::options::{Eabi, FloatAbi, Options, RelocationModel};
 use crate::triple::Triple;
 
-/// What a function is compiled for.
+/// What a function is compiled for: a core with its features, under the options and the goal.
 pub struct Subtarget {
     /// The tables under its predicates.
+    #[doc(hidden)]
     pub machine: Machine,
     /// The triple.
+    #[doc(hidden)]
     pub triple: Triple,
     /// The core, or the architecture where no core is named.
+    #[doc(hidden)]
     pub core: &'static Core,
     /// The default calling convention passes floats in floating-point registers.
+    #[doc(hidden)]
     pub hard_float: bool,
     /// The library has GNU's names (`memcpy`) in place of Arm's (`__aeabi_memcpy`).
+    #[doc(hidden)]
     pub gnu_eabi: bool,
 }
 
@@ -57,6 +62,16 @@ impl<'a> SubtargetKey<'a> {
             may_overwrite_ge: false,
         }
     }
+
+    /// The same, unless the attributes ask for a protection.
+    pub(crate) fn checked(attributes: &'a AttributeSet<'_>) -> Result<Self> {
+        let asked = |name: &&str| attributes.get(name).is_some_and(|value| !matches!(value, "none" | "false" | "skip"));
+        let flagged = PROTECTION_FLAGS.into_iter().find(|&(flag, _)| attributes.flags.contains(flag));
+        match PROTECTIONS.into_iter().find(asked).or(flagged.map(|(_, name)| name)) {
+            Some(name) => Err(missing_protection(name)),
+            None => Ok(SubtargetKey::of(attributes)),
+        }
+    }
 }
 
 /// Features whose promise the generated code would break.
@@ -65,6 +80,7 @@ const REFUSED_FEATURES: [Predicate; 4] =
 
 impl Subtarget {
     /// The subtarget of a function with this key. The default key gives the one that the options alone describe.
+    #[doc(hidden)]
     pub fn new(triple: Triple, key: SubtargetKey<'_>, options: &Options) -> Result<Subtarget> {
         let core = match key.cpu.or(options.cpu.as_deref()).filter(|name| !matches!(*name, "" | "generic")) {
             Some(name) => find_core(name)?,
@@ -118,20 +134,41 @@ impl Subtarget {
             load_latency: field("load_latency"),
             float_latency: field("float_latency"),
         };
+        machine.costs.clone_from(&options.costs);
         let hard_float = wants_hard_float(triple, options) && machine.has(predicate::HasFPRegs);
         let gnu_eabi = options.eabi == Eabi::Gnu || options.eabi == Eabi::Default && triple.gnu;
         Ok(Subtarget { machine, triple, core, hard_float, gnu_eabi })
     }
 
     /// Whether `predicate` holds.
+    #[doc(hidden)]
     #[inline]
     pub fn has(&self, predicate: Predicate) -> bool {
         self.machine.has(predicate)
     }
 
+    /// Whether the `predicate`, `feature` or `setting` of this name in the pattern files holds; `None` if there is none.
+    pub fn predicate(&self, name: &str) -> Option<bool> {
+        TABLES.predicates.iter().position(|&known| known == name).map(|index| self.has(Predicate(index as u16)))
+    }
+
+    /// The name of the core, or of the architecture where no core is named.
+    pub fn core_name(&self) -> &'static str {
+        self.core.name
+    }
+
     /// A number in the record of the core or its architecture, such as `branch_cycles`.
     pub fn field(&self, name: &str) -> Option<u32> {
         field_of(self.core, name)
+    }
+}
+
+impl std::fmt::Debug for Subtarget {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Subtarget")
+            .field("core", &self.core.name)
+            .field("goal", &self.machine.goal)
+            .finish_non_exhaustive()
     }
 }
 
@@ -214,6 +251,13 @@ fn missing_protection(name: &str) -> Error {
     Error::new(format!("`{name}` asks for a protection that is not supported"))
 }
 
+/// Fails if the module's flags ask for a protection.
+pub(crate) fn refuse_protected_module(module: &Module<'_>) -> Result<()> {
+    // Clang marks a module with 2 where only its functions' attributes count.
+    let asked = PROTECTIONS.into_iter().find(|name| module.int_flag(name) == Some(1));
+    asked.map_or(Ok(()), |name| Err(missing_protection(name)))
+}
+
 /// The subtargets of one module, each made once.
 pub struct Subtargets<'a> {
     triple: Triple,
@@ -227,10 +271,7 @@ impl<'a> Subtargets<'a> {
         let triple = options.triple.as_deref().or(module.triple.as_deref()).filter(|triple| !triple.is_empty());
         let triple = triple.ok_or_else(|| Error::new("the module has no target triple; give one with -mtriple"))?;
         let triple = Triple::parse(triple)?;
-        // Clang marks a module with 2 where only its functions' attributes count.
-        if let Some(name) = PROTECTIONS.into_iter().find(|name| module.int_flag(name) == Some(1)) {
-            return Err(missing_protection(name));
-        }
+        refuse_protected_module(module)?;
         Ok(Subtargets { triple, options, known: FxHashMap::default() })
     }
 
@@ -246,11 +287,6 @@ impl<'a> Subtargets<'a> {
 
     /// The subtarget of a function with these attributes, unless they ask for a protection.
     pub fn of_function(&mut self, attributes: &'a AttributeSet<'_>) -> Result<Arc<Subtarget>> {
-        let asked = |name: &&str| attributes.get(name).is_some_and(|value| !matches!(value, "none" | "false" | "skip"));
-        let flagged = PROTECTION_FLAGS.into_iter().find(|&(flag, _)| attributes.flags.contains(flag));
-        match PROTECTIONS.into_iter().find(asked).or(flagged.map(|(_, name)| name)) {
-            Some(name) => Err(missing_protection(name)),
-            None => self.get(SubtargetKey::of(attributes)),
-        }
+        self.get(SubtargetKey::checked(attributes)?)
     }
 }

@@ -23,8 +23,11 @@ impl Default for SourcePos {
 /// A place as an editor shows it. Lines and columns count from 1, and columns count characters.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Location {
+    /// The name that the text was given.
     pub file: String,
+    /// The line.
     pub line: usize,
+    /// The column.
     pub column: usize,
 }
 
@@ -50,11 +53,13 @@ impl Error {
 
     /// An error at `pos`.
     #[cold]
+    #[doc(hidden)]
     pub fn at(pos: SourcePos, message: impl Into<String>) -> Self {
         Self(Box::new(Details { message: message.into(), pos, location: None }))
     }
 
     /// Places the error at `pos`, unless it has a place already.
+    #[doc(hidden)]
     pub fn or_at(mut self, pos: SourcePos) -> Self {
         if self.0.pos == SourcePos::NONE {
             self.0.pos = pos;
@@ -63,6 +68,7 @@ impl Error {
     }
 
     /// Turns the byte offset into a line and column of `text`, the contents of `file`.
+    #[doc(hidden)]
     pub fn locate(mut self, file: &str, text: &[u8]) -> Self {
         if let Some(before) = self.pos().and_then(|pos| text.get(..pos.0 as usize)) {
             let line_start = memchr::memrchr(b'\n', before).map_or(0, |newline| newline + 1);
@@ -79,11 +85,12 @@ impl Error {
     }
 
     /// The byte offset of the cause.
+    #[doc(hidden)]
     pub fn pos(&self) -> Option<SourcePos> {
         (self.0.pos != SourcePos::NONE).then_some(self.0.pos)
     }
 
-    /// The place that [`Error::locate`] found.
+    /// Where in the input text the cause lies, if it has a place there.
     pub fn location(&self) -> Option<&Location> {
         self.0.location.as_ref()
     }

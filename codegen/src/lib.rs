@@ -1,5 +1,6 @@
 //! The target-independent half of Thenar.
 
+pub mod builder;
 pub mod cfg;
 pub mod debug;
 pub mod entity;

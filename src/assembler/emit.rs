@@ -18,7 +18,7 @@ use super::source::{Failure, Outcome};
 use super::syntax::{as_word, form_of, is_thumb};
 use super::{WORD_BYTES, instruction_bytes};
 use crate::attributes::CONVENTIONS;
-use crate::finish::SPECIFIERS;
+use crate::finish::{SPECIFIERS, is_call};
 use crate::generated::{TABLES, opcode};
 
 struct Emitter<'a> {
@@ -231,6 +231,7 @@ impl<'a> Emitter<'a> {
         let bits = (TABLES.encode)(inst.opcode, inst.form, &inst.ops, inst.cond, item.offset);
         let as_number = candidate.foreign && relocation.is_none();
         self.encoded(bits, form_of(&inst).bytes.into(), item.thumb, as_number);
+        self.run.return_addresses.extend(is_call(TABLES.info(inst.opcode)).then_some(self.run.bytes.len() as u32));
         if self.with_text && !as_number {
             let is_bare = value.number == 0 && value.minus.is_none()
                 || TABLES.info(inst.opcode).is(Properties::CALL)

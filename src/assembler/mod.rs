@@ -39,7 +39,7 @@ use reader::Reader;
 pub(crate) use reader::Scope;
 use source::Failure;
 pub(crate) use spelling::with_status_fields;
-pub(crate) use stack_map::{assemble_stack_maps, call_bytes};
+pub(crate) use stack_map::{assemble_stack_maps, call_bytes, location_kind};
 pub(crate) use syntax::{member_named, register_named};
 
 /// The size of the smallest instruction.

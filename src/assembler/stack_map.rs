@@ -13,15 +13,18 @@ use thenar_codegen::tables::{Predicates, ValueType};
 
 use super::{WORD_BYTES, assemble_text, instruction_bytes};
 use crate::generated::TABLES;
+use location_kind::*;
 
 const VERSION: u8 = 3;
 
 /// The kinds of location.
-const REGISTER: u8 = 1;
-const DIRECT: u8 = 2;
-const INDIRECT: u8 = 3;
-const CONSTANT: u8 = 4;
-const CONSTANT_INDEX: u8 = 5;
+pub(crate) mod location_kind {
+    pub const REGISTER: u8 = 1;
+    pub const DIRECT: u8 = 2;
+    pub const INDIRECT: u8 = 3;
+    pub const CONSTANT: u8 = 4;
+    pub const CONSTANT_INDEX: u8 = 5;
+}
 
 /// The size of the call that ends a patch point.
 pub(crate) fn call_bytes(callee: PatchCallee, thumb: bool) -> u32 {
@@ -51,7 +54,7 @@ fn dwarf_number(register: PhysReg) -> u16 {
 
 /// The record of a patch point at `offset`.
 pub(super) fn record(kind: &EmbeddedKind, site: &Site<Reg>, offset: u32) -> Option<StackMapRecord> {
-    let &EmbeddedKind::PatchPoint { id, ref live, frame_bytes, .. } = kind else { return None };
+    let &EmbeddedKind::PatchPoint { id, bytes, callee, ref live, frame_bytes } = kind else { return None };
     let at = |kind, bytes, register, number: u32| StackMapLocation {
         kind,
         bytes,
@@ -72,7 +75,8 @@ pub(super) fn record(kind: &EmbeddedKind, site: &Site<Reg>, offset: u32) -> Opti
         ),
         LiveValue::Slot(_) => unreachable!("the frame has given each slot its address"),
     };
-    Some(StackMapRecord { id, offset, frame_bytes, locations: live.iter().map(location).collect() })
+    let return_address = callee.map(|_| offset + bytes);
+    Some(StackMapRecord { id, offset, return_address, frame_bytes, locations: live.iter().map(location).collect() })
 }
 
 /// The section, if any function has a record.

@@ -7,7 +7,7 @@ use thenar_codegen::layout::{Data, DataId, Layout, Literal, anchor_of, reference
 use thenar_codegen::mir::{Block, Opcode, SymbolId, SymbolRef};
 use thenar_codegen::object::constants::{self as elf, RelocationType};
 use thenar_codegen::object::{FunctionCode, Mapping, Relocation, Target};
-use thenar_codegen::tables::OperandKind;
+use thenar_codegen::tables::{InstInfo, OperandKind, Properties};
 
 use super::instruction_unit;
 use crate::generated::{opcode, predicate};
@@ -20,6 +20,12 @@ pub(crate) const HALF_RELOCATIONS: [[RelocationType; 3]; 4] = [
     [elf::R_ARM_THM_MOVW_ABS_NC, elf::R_ARM_THM_MOVW_PREL_NC, elf::R_ARM_THM_MOVW_BREL_NC],
     [elf::R_ARM_THM_MOVT_ABS, elf::R_ARM_THM_MOVT_PREL, elf::R_ARM_THM_MOVT_BREL],
 ];
+
+/// Whether the instruction is a call that comes back behind itself.
+#[inline]
+pub(crate) fn is_call(info: &InstInfo) -> bool {
+    info.is(Properties::CALL) && !info.is(Properties::RETURNS) && !info.writes.is_empty()
+}
 
 /// The relocation of a word that holds `reference`.
 pub(super) fn word_relocation(reference: &SymbolRef, anchor: Option<Block>) -> RelocationType {
@@ -98,6 +104,7 @@ pub(super) fn encode(layout: &Layout, subtarget: &Subtarget) -> Result<FunctionC
             code.relocations.push(Relocation { offset: here, target: Target::Symbol(reference.symbol), kind });
         }
         layout.encode(machine, index, |_| symbol_addend, &mut code.bytes);
+        code.return_addresses.extend(is_call(info).then_some(code.bytes.len() as u32));
     }
     Ok(code)
 }
@@ -110,6 +117,7 @@ fn encode_data(layout: &Layout, unit: u32, data: &Data, code: &mut FunctionCode)
         Data::Assembled(ref run) => {
             let moved = |relocation: &Relocation| Relocation { offset: here + relocation.offset, ..*relocation };
             code.relocations.extend(run.relocations.iter().map(moved));
+            code.return_addresses.extend(run.return_addresses.iter().map(|offset| here + offset));
             code.bytes.extend_from_slice(&run.bytes);
         }
         Data::Bytes(ref bytes) => code.bytes.extend_from_slice(bytes),

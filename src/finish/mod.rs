@@ -25,7 +25,7 @@ use crate::debug::{FrameNotes, shared_frames};
 use crate::frame::Unwind;
 use crate::generated::{opcode, predicate};
 use crate::subtarget::Subtarget;
-pub(crate) use encode::HALF_RELOCATIONS;
+pub(crate) use encode::{HALF_RELOCATIONS, is_call};
 pub use handlers::Invoke;
 pub(crate) use print::SPECIFIERS;
 use relax::Relaxer;

@@ -15,8 +15,22 @@ use crate::{ROOT, THENAR};
 const USUAL_COUNT: u64 = 40;
 /// Words at the edges of what a parser holds.
 const EDGES: [&str; 16] = [
-    "0", "-1", "255", "65536", "2147483648", "4294967295", "18446744073709551615", "i1", "i65", "ptr", "double", "undef",
-    "void", "pc", "sp", "é",
+    "0",
+    "-1",
+    "255",
+    "65536",
+    "2147483648",
+    "4294967295",
+    "18446744073709551615",
+    "i1",
+    "i65",
+    "ptr",
+    "double",
+    "undef",
+    "void",
+    "pc",
+    "sp",
+    "é",
 ];
 
 pub fn trials() -> Vec<Trial> {
@@ -30,7 +44,8 @@ fn mutated(text: &str, random: &mut Rng) -> String {
     let mut pieces: Vec<&str> = lines.collect();
     if random.u32(..4) != 0 {
         let words = |line| str::split_inclusive(line, move |letter| !is_word(letter));
-        let apart = |word| <[&str; 2]>::from(str::split_at(word, str::trim_end_matches(word, |letter| !is_word(letter)).len()));
+        let apart =
+            |word| <[&str; 2]>::from(str::split_at(word, str::trim_end_matches(word, |letter| !is_word(letter)).len()));
         pieces = pieces.into_iter().flat_map(words).flat_map(apart).filter(|piece| !piece.is_empty()).collect();
     }
     for _ in 0..random.u32(1..=3) {
@@ -74,11 +89,14 @@ fn compile(shell: &mut Shell, text: &str, flags: &[&str]) -> Result {
     match output.status.code() {
         Some(0) => Ok(fs::remove_file(input)?),
         Some(1) if message.starts_with("error: ") => Ok(fs::remove_file(input)?),
-        _ => Err(format!("{} {flags:?}: {}", input.display(), Vec::from_iter(message.lines().take(3)).join(" ")).into()),
+        _ => {
+            Err(format!("{} {flags:?}: {}", input.display(), Vec::from_iter(message.lines().take(3)).join(" ")).into())
+        }
     }
 }
 
-const TRIPLES: [&str; 3] = ["-mtriple=thumbv6m-none-eabi", "-mtriple=thumbv7em-none-eabihf", "-mtriple=armv7a-linux-gnueabihf"];
+const TRIPLES: [&str; 3] =
+    ["-mtriple=thumbv6m-none-eabi", "-mtriple=thumbv7em-none-eabihf", "-mtriple=armv7a-linux-gnueabihf"];
 
 fn ir(shell: &mut Shell) -> Result {
     let folders = ["tests/execution", "tests/object", "tests/behaviours", "tests/assembly", "tests/sharing"];

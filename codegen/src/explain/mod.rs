@@ -65,6 +65,7 @@ fn members(graph: &Graph<'_>, class: Class) -> Vec<ENode> {
 
 impl Explanation {
     /// Explains `trace`, which is of `function`, which is `body` legalised.
+    #[doc(hidden)]
     pub fn new(
         module: &Module<'_>,
         global: GlobalId,

@@ -179,15 +179,21 @@ keywords!(
     }
 );
 
-keywords!(IntPredicate {
-    Eq = "eq", Ne = "ne", Ugt = "ugt", Uge = "uge", Ult = "ult", Ule = "ule",
-    Sgt = "sgt", Sge = "sge", Slt = "slt", Sle = "sle",
-});
+keywords!(
+    /// A comparison of integers or pointers. `U` reads them as unsigned, and `S` as signed.
+    IntPredicate {
+        Eq = "eq", Ne = "ne", Ugt = "ugt", Uge = "uge", Ult = "ult", Ule = "ule",
+        Sgt = "sgt", Sge = "sge", Slt = "slt", Sle = "sle",
+    }
+);
 
-keywords!(FloatPredicate {
-    False = "false", Oeq = "oeq", Ogt = "ogt", Oge = "oge", Olt = "olt", Ole = "ole", One = "one", Ord = "ord",
-    Uno = "uno", Ueq = "ueq", Ugt = "ugt", Uge = "uge", Ult = "ult", Ule = "ule", Une = "une", True = "true",
-});
+keywords!(
+    /// A comparison of floats. If either is NaN, those with `O` fail and those with `U` hold.
+    FloatPredicate {
+        False = "false", Oeq = "oeq", Ogt = "ogt", Oge = "oge", Olt = "olt", Ole = "ole", One = "one", Ord = "ord",
+        Uno = "uno", Ueq = "ueq", Ugt = "ugt", Uge = "uge", Ult = "ult", Ule = "ule", Une = "une", True = "true",
+    }
+);
 
 keywords!(
     /// The ordering of an atomic operation.
@@ -197,12 +203,22 @@ keywords!(
     }
 );
 
-keywords!(RmwOp {
-    Xchg = "xchg", Add = "add", Sub = "sub", And = "and", Nand = "nand", Or = "or", Xor = "xor",
-    Max = "max", Min = "min", UMax = "umax", UMin = "umin",
-    FAdd = "fadd", FSub = "fsub", FMax = "fmax", FMin = "fmin", FMaximum = "fmaximum", FMinimum = "fminimum",
-    UIncWrap = "uinc_wrap", UDecWrap = "udec_wrap", USubCond = "usub_cond", USubSat = "usub_sat",
-});
+keywords!(
+    /// What an atomic read-modify-write makes of the old value and its operand.
+    RmwOp {
+        Xchg = "xchg", Add = "add", Sub = "sub", And = "and", Nand = "nand", Or = "or", Xor = "xor",
+        Max = "max", Min = "min", UMax = "umax", UMin = "umin",
+        FAdd = "fadd", FSub = "fsub", FMax = "fmax", FMin = "fmin", FMaximum = "fmaximum", FMinimum = "fminimum",
+        UIncWrap = "uinc_wrap", UDecWrap = "udec_wrap", USubCond = "usub_cond", USubSat = "usub_sat",
+    }
+);
+
+impl RmwOp {
+    /// Whether it takes only floats.
+    pub fn is_float(self) -> bool {
+        matches!(self, Self::FAdd | Self::FSub | Self::FMax | Self::FMin | Self::FMaximum | Self::FMinimum)
+    }
+}
 
 keywords!(
     /// The marker before `call`.

@@ -26,6 +26,8 @@ pub struct Run {
     pub bytes: Vec<u8>,
     /// In rising order.
     pub relocations: Vec<Relocation>,
+    /// The offset behind each call, in rising order.
+    pub return_addresses: Vec<u32>,
     /// What the bytes are, from offset 0 on.
     pub mappings: Vec<(u32, Mapping)>,
     /// For assembly output, lines that give the bytes, define the labels, and say which of those are functions.

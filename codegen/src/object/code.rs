@@ -88,6 +88,8 @@ pub struct FunctionCode {
     pub attachments: Vec<Attachment>,
     /// What its inline assembly defines and names.
     pub assembled: Option<Box<Assembled>>,
+    /// The offset behind each call that comes back, in rising order.
+    pub return_addresses: Vec<u32>,
     /// One record for each patch point, in rising order.
     pub stack_map: Vec<StackMapRecord>,
     /// What a debugger is told of it.
@@ -101,6 +103,8 @@ pub struct StackMapRecord {
     pub id: u64,
     /// Of the reserved bytes, in the function.
     pub offset: u32,
+    /// The offset behind its call, if it has one.
+    pub return_address: Option<u32>,
     /// The size of the function's frame, if that is fixed.
     pub frame_bytes: Option<u32>,
     /// Where the live values are.

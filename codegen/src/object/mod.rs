@@ -9,6 +9,7 @@ mod code;
 mod data;
 mod debug;
 mod elf;
+mod flat;
 mod place;
 mod section;
 mod symbols;
@@ -18,6 +19,7 @@ use std::borrow::Cow;
 pub use assembled::{Assembled, Declaration, Fragment, NamedPlace, NamedSymbol, Run, SectionHeading};
 pub use code::*;
 pub(crate) use debug::{DebugRelocation, DebugSection, DebugTarget};
+pub use flat::{Flat, FlatRelocation, Place, Reference, Region};
 /// The numbers of the ELF specification.
 pub use object::elf as constants;
 use object::elf::{FileFlags, Machine, RelocationType, SectionFlags, SectionType};

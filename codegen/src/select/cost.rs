@@ -22,6 +22,8 @@ const LITERAL: u32 = 3 * BYTE;
 const GUARD: u32 = 2 * BYTE;
 /// Breaks ties in favour of fewer live values.
 const REGISTER: Cost = 2;
+/// One unit of [`Machine::costs`], which outweighs the registers of any rule.
+const GIVEN_UNIT: Cost = 64;
 
 /// The cost of a quarter byte and of a cycle.
 fn rates(goal: Goal) -> (Cost, Cost) {
@@ -78,7 +80,9 @@ fn work_out(machine: &Machine, offer: &Offer) -> Option<Cost> {
     rule.steps.iter().try_fold(rule.classes.count_ones() * REGISTER, |total, step| {
         let info = machine.info(step.opcode);
         let cycles = Cost::from(info.cycles);
-        Some(total + info.defs.count_ones() * REGISTER + size(machine, step, offer)? * size_rate + cycles * cycle_rate)
+        let usual = size(machine, step, offer)? * size_rate + cycles * cycle_rate;
+        let given = machine.costs.as_ref().map(|costs| Cost::from(costs[step.opcode.0 as usize]) * GIVEN_UNIT);
+        Some(total + info.defs.count_ones() * REGISTER + given.unwrap_or(usual))
     })
 }
 

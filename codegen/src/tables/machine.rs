@@ -60,6 +60,8 @@ pub struct Machine {
     pub timing: Timing,
     /// A loop whose counter goes down by 1 to zero can end without overhead. Set likewise.
     pub counts_rounds: bool,
+    /// By opcode, what selection takes each instruction to cost in place of its bytes and cycles. Set likewise.
+    pub costs: Option<std::sync::Arc<[u16]>>,
     available: Box<[FormSet]>,
     selectable: Box<[FormSet]>,
     pub(crate) prices: crate::select::Prices,
@@ -82,6 +84,7 @@ impl Machine {
             memory: Memory::default(),
             timing: Timing::default(),
             counts_rounds: false,
+            costs: None,
             available: forms(&|_| true),
             selectable,
             prices: Default::default(),

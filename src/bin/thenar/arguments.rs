@@ -153,6 +153,7 @@ impl Arguments {
             time_passes: is_on("time-passes"),
             threads: self.get("threads"),
             random_extraction: self.get("extract"),
+            costs: None,
         }
     }
 

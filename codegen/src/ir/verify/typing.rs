@@ -116,8 +116,7 @@ impl Verifier<'_> {
             (Op::AtomicRmw { op, ordering, .. }, [address, value], 0) => {
                 self.access(address, value.ty, Some(ordering), &[Ordering::Unordered])?;
                 if op != RmwOp::Xchg {
-                    use RmwOp::*;
-                    numbers(types, matches!(op, FAdd | FSub | FMax | FMin | FMaximum | FMinimum), value.ty)?;
+                    numbers(types, op.is_float(), value.ty)?;
                 }
                 value.ty
             }

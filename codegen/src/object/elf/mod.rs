@@ -3,6 +3,7 @@
 //! The headers come in this order: groups, each section followed by its relocations, the build attributes,
 //! `.note.GNU-stack`, and the tables. Contents go straight to the output, so a run of zeros takes no memory.
 
+mod flatten;
 mod plan;
 
 use std::io::{self, Write};

@@ -191,7 +191,7 @@ fn groups(object: &Object<'_>) -> Vec<Group> {
     groups
 }
 
-fn relocations(object: &Object<'_>) -> Table<SectionId, Vec<PlannedRelocation>> {
+pub(super) fn relocations(object: &Object<'_>) -> Table<SectionId, Vec<PlannedRelocation>> {
     let mut attachments = FxHashMap::default();
     for (id, section) in object.sections.entries() {
         for piece in &section.pieces {
