@@ -16,6 +16,10 @@ fn main() -> ExitCode {
         eprintln!("error: {EXTRA} has the relative path `{}`; give an absolute one", path.display());
         return ExitCode::FAILURE;
     }
+    if env::var("TARGET").is_ok_and(|target| target.ends_with("-linux-gnu")) {
+        // Relocating the generated tables would be a third of the time that a command takes for a small file.
+        println!("cargo::rustc-link-arg-bins=-no-pie");
+    }
     paths.insert(0, "patterns".into());
     isel_dsl::build(&paths)
 }

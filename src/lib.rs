@@ -35,8 +35,10 @@
 
 mod assembler;
 mod attributes;
+mod batch;
 mod callees;
 mod debug;
+mod fuse;
 mod ge_flags;
 mod library;
 mod link;

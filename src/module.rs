@@ -24,12 +24,10 @@ use crate::options::{FileType, Options, RelocationModel};
 use crate::outline;
 use crate::pipeline::{Job, Progress};
 use crate::subtarget::{Subtarget, SubtargetKey, Subtargets};
-use crate::{assembler, ge_flags};
+use crate::{assembler, batch, ge_flags};
 
 /// The IR text that is worth starting one more thread for: about a millisecond of work.
 const TEXT_BYTES_PER_THREAD: usize = 48 << 10;
-/// About how much text an instruction takes, for bodies that have none.
-const TEXT_BYTES_PER_INSTRUCTION: usize = 60;
 /// The usual stack of a main thread, so that a function compiles alike on either kind.
 const STACK_BYTES: usize = 8 << 20;
 /// How many rounds of register allocation a `minsize` module gets, callees first.
@@ -166,7 +164,8 @@ fn compile_functions(jobs: &[Job<'_>], options: &Options, observer: &dyn Observe
         let functions = for_each(pool.as_ref(), jobs, lines, |job, linear| Ok(job.compiled(job.assemble(linear)?)))?;
         sharing.arrange(jobs, functions)
     } else {
-        for_each(pool.as_ref(), jobs, vec![(); jobs.len()], |job, ()| Ok(job.compiled(job.assemble(job.linear()?)?)))
+        let batches = batch::cut(jobs, pool.as_ref().map_or(1, ThreadPool::current_num_threads));
+        Ok(in_parallel(pool.as_ref(), batches, batch::compile)?.into_iter().flatten().collect())
     }
 }
 
@@ -220,13 +219,21 @@ fn for_each<'a, I: Send, O: Send>(
     inputs: Vec<I>,
     work: impl Fn(&Job<'a>, I) -> Result<O> + Sync,
 ) -> Result<Vec<O>> {
-    let work =
-        |(job, input): (&Job<'a>, I)| work(job, input).map_err(|error| error.or_at(job.module.globals[job.global].pos));
+    let inputs = jobs.iter().zip(inputs).collect();
+    in_parallel(pool, inputs, |(job, input)| work(job, input).map_err(|error| job.placed(error)))
+}
+
+/// Runs `work` on each input, and gives all results or the first input's error.
+fn in_parallel<I: Send, O: Send>(
+    pool: Option<&ThreadPool>,
+    inputs: Vec<I>,
+    work: impl Fn(I) -> Result<O> + Sync,
+) -> Result<Vec<O>> {
     match pool {
-        None => jobs.iter().zip(inputs).map(work).collect(),
+        None => inputs.into_iter().map(work).collect(),
         Some(pool) => {
-            // Functions differ too much in size to be handed out in batches.
-            let results: Vec<_> = pool.install(|| jobs.par_iter().zip(inputs).with_max_len(1).map(work).collect());
+            // Inputs differ too much in size to be handed out several at a time.
+            let results: Vec<_> = pool.install(|| inputs.into_par_iter().with_max_len(1).map(&work).collect());
             results.into_iter().collect()
         }
     }
@@ -234,12 +241,7 @@ fn for_each<'a, I: Send, O: Send>(
 
 /// A pool, unless the calling thread is enough. Without a number in the options, a small module gets fewer threads.
 fn thread_pool(jobs: &[Job<'_>], options: &Options) -> Result<Option<ThreadPool>> {
-    let text_bytes = |job: &Job<'_>| match body(&job.module.globals[job.global]) {
-        Some(BodySource::Text { blocks, .. }) => blocks.range().len(),
-        Some(BodySource::Ready(body)) => body.insts.len() * TEXT_BYTES_PER_INSTRUCTION,
-        None => 0,
-    };
-    let worthwhile = || jobs.iter().map(text_bytes).sum::<usize>() / TEXT_BYTES_PER_THREAD;
+    let worthwhile = || jobs.iter().map(batch::text_bytes).sum::<usize>() / TEXT_BYTES_PER_THREAD;
     let wanted = options.threads.map_or_else(worthwhile, NonZeroUsize::get).min(jobs.len());
     if wanted < 2 || options.print_after_all {
         return Ok(None);

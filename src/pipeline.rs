@@ -10,7 +10,7 @@ use thenar_codegen::mir::text::Printer;
 use thenar_codegen::mir::verify::{self, Definitions, Stage};
 use thenar_codegen::mir::{self, Embedded, Origin};
 use thenar_codegen::object::{CompiledFunction, FunctionCode};
-use thenar_codegen::{Effort, prepare, regalloc, select};
+use thenar_codegen::{Effort, lir, prepare, regalloc, select};
 
 use crate::debug::FrameNotes;
 use crate::frame::Frame;
@@ -18,7 +18,7 @@ use crate::generated::{TABLES, predicate};
 use crate::observer::{Observer, Stopwatch};
 use crate::options::{FileType, OptLevel, Options, Pass};
 use crate::subtarget::Subtarget;
-use crate::{abi, assembler, expand, finish, late};
+use crate::{abi, assembler, expand, finish, fuse, late};
 
 /// One function to compile, with all that its passes read.
 #[derive(Clone, Copy)]
@@ -41,47 +41,67 @@ pub(crate) struct Progress<'a> {
     /// The last pass that has run.
     pub done: Pass,
     frame: Frame<'a>,
-    watch: Stopwatch<'a>,
+}
+
+/// A function between legalisation and selection.
+pub(crate) struct Lowered<'a> {
+    body: Cow<'a, Body>,
+    lir: lir::Function,
 }
 
 impl<'a> Job<'a> {
-    /// From the function's text to one line of instructions in their final forms.
-    pub fn linear(&self) -> Result<finish::Linear> {
-        self.select()?.finish()
-    }
-
     /// From the function's text to machine instructions.
     pub fn select(&self) -> Result<Progress<'a>> {
-        let Job { module, global, subtarget, options, observer, .. } = *self;
-        let (machine, effort, mut watch) = (&subtarget.machine, self.effort(), Stopwatch::start(options, observer));
-        let body = module.body(global)?;
-        watch.lap("read");
-        let mut lir = abi::lower(module, global, &body, subtarget, options)?;
+        self.choose_instructions(self.prepare(self.legalise(self.read()?)?))
+    }
+
+    pub fn read(&self) -> Result<Cow<'a, Body>> {
+        let mut watch = self.watch();
+        self.module.body(self.global).inspect(|_| watch.lap("read"))
+    }
+
+    pub fn legalise(&self, body: Cow<'a, Body>) -> Result<Lowered<'a>> {
+        let mut watch = self.watch();
+        let lir = abi::lower(self.module, self.global, &body, self.subtarget, self.options)?;
         self.show("legalise", &mut watch, |out| lir.print(&TABLES, out));
-        prepare::prepare(&mut lir, machine, effort);
-        self.show("prepare", &mut watch, |out| lir.print(&TABLES, out));
+        Ok(Lowered { body, lir })
+    }
+
+    pub fn prepare(&self, mut lowered: Lowered<'a>) -> Lowered<'a> {
+        let mut watch = self.watch();
+        prepare::prepare(&mut lowered.lir, &self.subtarget.machine, self.effort());
+        self.show("prepare", &mut watch, |out| lowered.lir.print(&TABLES, out));
+        lowered
+    }
+
+    pub fn choose_instructions(&self, Lowered { body, lir }: Lowered<'a>) -> Result<Progress<'a>> {
+        let Job { module, global, subtarget, options, observer, .. } = *self;
+        let (machine, effort, mut watch) = (&subtarget.machine, self.effort(), self.watch());
         let settings = select::Settings { effort, random: options.random_extraction, prefer: None };
         if options.explain.as_deref() == Some(&module.globals[global].name)
             && let Ok(trace) = select::trace(&lir, machine, &settings)
         {
             observer.explained(&Explanation::new(module, global, &body, &lir, machine, trace));
         }
-        let mir = select::select(lir, machine, &settings)
+        let mut mir = select::select(lir, machine, &settings)
             .map_err(|failure| error_at(&body, failure.origin, abi::unselectable(failure.node)))?;
-        let mut progress = Progress { watch, ..self.resume(body, mir, Pass::Select) };
-        progress.after(Pass::Select)?;
+        if effort == Effort::Full {
+            fuse::fuse_compares(&mut mir, machine);
+        }
+        let mut progress = self.resume(body, mir, Pass::Select);
+        progress.after(Pass::Select, &mut watch)?;
         Ok(progress)
     }
 
     /// Takes up machine code that has gone through the pass `done`.
     pub fn resume(&self, body: Cow<'a, Body>, mir: mir::Function, done: Pass) -> Progress<'a> {
         let frame = self.plan_frame(&mir);
-        Progress { job: *self, body, mir, done, frame, watch: Stopwatch::start(self.options, self.observer) }
+        Progress { job: *self, body, mir, done, frame }
     }
 
     /// From a line of instructions to bytes, with islands placed and every branch in range.
     pub fn assemble(&self, linear: finish::Linear) -> Result<FunctionCode> {
-        let mut watch = Stopwatch::start(self.options, self.observer);
+        let mut watch = self.watch();
         let with_text = self.options.file_type == FileType::Assembly;
         let code = match linear.line.resources.embedded.iter().all(Embedded::is_empty) {
             true => finish::assemble(linear, self.subtarget, self.module, self.global, with_text)?,
@@ -97,6 +117,11 @@ impl<'a> Job<'a> {
         CompiledFunction { global: self.global, shared: None, code, execute_only, falls_through: false }
     }
 
+    /// Gives an error without a place that of the function.
+    pub fn placed(&self, error: Error) -> Error {
+        error.or_at(self.module.globals[self.global].pos)
+    }
+
     /// Checks machine code that has gone through the pass `done`.
     pub fn verify(&self, mir: &mir::Function, done: Pass) -> Result<(), verify::Failure> {
         verify::verify(mir, &self.subtarget.machine, stage_after(done), self.plan_frame(mir).given())
@@ -104,6 +129,10 @@ impl<'a> Job<'a> {
 
     fn plan_frame(&self, mir: &mir::Function) -> Frame<'a> {
         Frame::plan(mir, self.subtarget, self.module, self.global, self.options)
+    }
+
+    fn watch(&self) -> Stopwatch<'a> {
+        Stopwatch::start(self.options, self.observer)
     }
 
     fn effort(&self) -> Effort {
@@ -128,6 +157,7 @@ impl Progress<'_> {
     pub fn run(&mut self, pass: Pass) -> Result<()> {
         let Progress { job, body, mir, frame, .. } = self;
         let (subtarget, machine, effort) = (job.subtarget, &job.subtarget.machine, job.effort());
+        let mut watch = job.watch();
         match pass {
             Pass::Regalloc => {
                 let is_watched = job.options.verify || job.options.print_after_all;
@@ -146,7 +176,7 @@ impl Progress<'_> {
             Pass::AfterFrame => late::after_frame(mir, subtarget, frame, effort),
             Pass::Select | Pass::Islands => return Ok(()),
         }
-        self.after(pass)
+        self.after(pass, &mut watch)
     }
 
     /// Runs the passes that have not yet run, up to and with `last`.
@@ -157,14 +187,14 @@ impl Progress<'_> {
 
     /// Runs all remaining passes, and puts the blocks in a line.
     pub fn finish(mut self) -> Result<finish::Linear> {
-        self.watch = Stopwatch::start(self.job.options, self.job.observer);
         self.run_through(Pass::AfterFrame)?;
         self.linearise()
     }
 
     /// Puts the blocks in a line.
     pub fn linearise(self) -> Result<finish::Linear> {
-        let Progress { job, mut mir, frame, mut watch, .. } = self;
+        let Progress { job, mut mir, frame, .. } = self;
+        let mut watch = job.watch();
         let (unwind, debug) = (frame.unwind_entry(), FrameNotes::take(&mut mir, &frame));
         let mut linear = finish::Linear { unwind, debug, ..finish::linearise(mir, job.subtarget)? };
         linear.body_start = frame.body_start(&linear.line.insts);
@@ -173,8 +203,8 @@ impl Progress<'_> {
     }
 
     /// Does what the options ask for after each pass.
-    fn after(&mut self, pass: Pass) -> Result<()> {
-        let Progress { job, mir, watch, .. } = self;
+    fn after(&mut self, pass: Pass, watch: &mut Stopwatch<'_>) -> Result<()> {
+        let Progress { job, mir, .. } = self;
         self.done = pass;
         let printer = Printer { tables: &TABLES, module: job.module, function: mir };
         job.show(pass.name(), watch, |out| printer.function(job.global, pass.name(), out));

@@ -35,6 +35,12 @@ impl<T: Copy> Groups<T> {
         Groups { starts, items }
     }
 
+    /// The items of `key`, which may be beyond the last.
+    #[inline]
+    pub fn get(&self, key: usize) -> &[T] {
+        if key + 2 < self.starts.len() { self.of(key) } else { &[] }
+    }
+
     /// The items of `key`.
     #[inline]
     pub fn of(&self, key: usize) -> &[T] {

@@ -4,6 +4,7 @@ use thenar_codegen::liveness::Effects;
 use thenar_codegen::mir::{Exit, Function, Inst, RegSet, Site, SiteId};
 use thenar_codegen::tables::{Machine, Properties, members};
 
+use crate::fuse::keeps_result_of;
 use crate::generated::enums::Condition;
 use crate::generated::{attribute, opcode};
 
@@ -19,7 +20,7 @@ pub(super) fn reuse_flags(function: &mut Function, machine: &Machine) {
         let (mut kept, mut last_setter) = (0usize, None::<usize>);
         for at in 0..insts.len() {
             let inst = insts[at];
-            if matches!(inst.opcode, opcode::CMPri | opcode::CMPrr) && !inst.is_conditional() {
+            if is_compare(&inst) && !inst.is_conditional() {
                 let (earlier, later) = insts.split_at_mut(at + 1);
                 let earlier = &mut earlier[last_setter.unwrap_or(0).max(kept.saturating_sub(REACH))..kept];
                 if let Some(setter) = absorb(&inst, earlier, later, machine, &function.sites) {
@@ -37,6 +38,10 @@ pub(super) fn reuse_flags(function: &mut Function, machine: &Machine) {
     }
 }
 
+fn is_compare(inst: &Inst) -> bool {
+    matches!(inst.opcode, opcode::CMPri | opcode::CMPrr | opcode::CMNri | opcode::CMNrr)
+}
+
 /// Whether an instruction may stand where the flags are live without becoming larger.
 fn leaves_flags(machine: &Machine, inst: &Inst) -> bool {
     let info = machine.info(inst.opcode);
@@ -51,7 +56,6 @@ fn leaves_flags(machine: &Machine, inst: &Inst) -> bool {
 fn absorb(compare: &Inst, earlier: &mut [Inst], later: &[Inst], machine: &Machine, sites: &Sites) -> Option<usize> {
     let compared = Effects::of(machine, sites, compare).reads;
     let is_zero_test = compare.opcode == opcode::CMPri && compare.ops[1] == 0;
-    let subtraction = if compare.opcode == opcode::CMPri { opcode::SUBri } else { opcode::SUBrr };
     let mut flags_are_read = false;
     for at in (0..earlier.len()).rev() {
         let (inst, effects) = (earlier[at], Effects::of(machine, sites, &earlier[at]));
@@ -59,12 +63,11 @@ fn absorb(compare: &Inst, earlier: &mut [Inst], later: &[Inst], machine: &Machin
             return Some(at);
         }
         let gives_operand = is_zero_test && effects.writes == compared && inst.ops[0] == compare.ops[0];
-        let is_same_difference =
-            inst.opcode == subtraction && inst.ops[1..3] == compare.ops[..2] && !effects.writes.meets(compared);
+        let is_same_arithmetic = keeps_result_of(compare, &inst, machine) && !effects.writes.meets(compared);
         let is_copy_of_operand = is_zero_test && inst.opcode == opcode::MOVr && inst.ops[1] == compare.ops[0];
         if !flags_are_read
             && !inst.is_conditional()
-            && (is_same_difference
+            && (is_same_arithmetic
                 || (gives_operand || is_copy_of_operand) && only_sign_and_zero_are_read(later, machine))
             && let Some(opcode) = attribute::flag_setting(inst.opcode)
             && inst.reg(1).slot().is_none()
@@ -93,7 +96,7 @@ fn only_sign_and_zero_are_read(later: &[Inst], machine: &Machine) -> bool {
         if machine.info(inst.opcode).is(Properties::READS_FLAGS) || effects.conditional && !is_simple {
             return false;
         }
-        if effects.writes_flags && !effects.conditional || matches!(inst.opcode, opcode::CMPri | opcode::CMPrr) {
+        if effects.writes_flags && !effects.conditional || is_compare(inst) {
             // A compare that follows could be dropped only in favour of another compare, which this one no longer is.
             return true;
         }

@@ -1,11 +1,11 @@
 //! What Arm's instructions say about the numbers in registers.
 
 use thenar_codegen::late::{Knowledge, size_of};
-use thenar_codegen::mir::{Cond, Inst, PhysReg};
+use thenar_codegen::mir::{Cond, Inst, PhysReg, Reg};
 use thenar_codegen::tables::{Machine, OperandKind};
 
 use crate::generated::enums::Condition;
-use crate::generated::{attribute, opcode};
+use crate::generated::{attribute, function, opcode};
 
 /// The size of a word in a constant pool.
 const LITERAL_BYTES: u32 = 4;
@@ -22,6 +22,18 @@ impl Knowledge for Numbers<'_> {
         let is_equal =
             setter.opcode == opcode::CMPri && !setter.is_conditional() && u32::from(condition.0) == Condition::eq;
         Some((setter.reg(0).physical().filter(|_| is_equal)?, setter.ops[1]))
+    }
+
+    fn outcome(&self, setter: &Inst, condition: Cond, number_in: &dyn Fn(Reg) -> Option<u32>) -> Option<bool> {
+        let (addend, carry) = match setter.opcode {
+            _ if setter.is_conditional() => return None,
+            opcode::CMPri => (!setter.ops[1], 1),
+            opcode::CMPrr => (!number_in(setter.reg(1))?, 1),
+            opcode::CMNri => (setter.ops[1], 0),
+            _ => return None,
+        };
+        let flags = function::sum_flags(number_in(setter.reg(0))?, addend, carry);
+        Some(function::holds(condition.0.into(), flags) != 0)
     }
 
     fn derive(&self, inst: &Inst, wanted: u32, from: PhysReg, known: u32) -> Option<Inst> {

@@ -19,7 +19,7 @@ const BRANCH_CYCLES: f32 = 3.0;
 /// The usual padding before a constant pool and before the code that it aligns.
 const POOL_PADDING: u16 = 2;
 /// The bytes that a cycle is worth, for each time beyond the first that a call of its function is expected to spend it.
-const CYCLE_PRICE: f32 = 1.0 / 16.0;
+const CYCLE_PRICE: f32 = 0.25;
 /// A choice can make others cheaper, so all are priced again so many times.
 const ROUNDS: usize = 2;
 

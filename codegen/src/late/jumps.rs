@@ -50,6 +50,25 @@ pub fn simplify_jumps(function: &mut Function) {
     function.order.retain(|&block| !is_joined[block]);
 }
 
+/// Sends edges, each named by its source and its index there, past their target to the successor with the given index.
+pub(super) fn take_shortcuts(function: &mut Function, shortcuts: &[((Block, usize), usize)]) {
+    for &((source, index), way) in shortcuts {
+        let edge = &function.blocks[source].edges[index];
+        let (passed, flow) = (edge.target, function.blocks[source].frequency * edge.probability);
+        let data = &mut function.blocks[passed];
+        let other_flow = data.frequency * data.edges[1 - way].probability;
+        // The estimates did not know that all this flow goes one way, so each way keeps some.
+        data.frequency = (data.frequency - flow).max(data.frequency / 8.0);
+        let other_share = (other_flow / data.frequency.max(f32::MIN_POSITIVE)).min(0.875);
+        data.edges[1 - way].probability = data.edges[1 - way].probability.max(other_share);
+        data.edges[way].probability = 1.0 - data.edges[1 - way].probability;
+        function.blocks[source].edges[index].target = function.blocks[passed].edges[way].target;
+    }
+    if !shortcuts.is_empty() {
+        drop_unreachable(function, &mut entry_counts(function));
+    }
+}
+
 /// Drops the blocks that neither the entry nor a taken address leads to. `counts` is used up.
 fn drop_unreachable(function: &mut Function, counts: &mut Table<Block, u32>) {
     const REACHED: u32 = u32::MAX;

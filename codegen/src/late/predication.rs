@@ -1,7 +1,8 @@
 //! If-conversion: replaces a branch around a few instructions by making those conditional.
 
 use super::{continue_with, entry_counts, is_plain, total_size, wants_small};
-use crate::entity::Table;
+use crate::cfg::reverse_post_order;
+use crate::entity::{Entity, Table};
 use crate::liveness::Effects;
 use crate::mir::{Block, BlockData, Cond, Edge, Exit, Function, Inst};
 use crate::tables::{Machine, Properties};
@@ -28,6 +29,8 @@ struct Converter<'a> {
     machine: &'a Machine,
     target: &'a dyn Predication,
     counts: Table<Block, u32>,
+    /// The position of each block in reverse post-order.
+    ranks: Vec<u32>,
 }
 
 /// One side of a branch.
@@ -40,8 +43,8 @@ struct Arm {
 
 /// Runs the pass. The arms that it empties are left for `simplify_jumps`.
 pub fn predicate(function: &mut Function, machine: &Machine, target: &dyn Predication) {
-    let (order, counts) = (function.cfg().order().to_vec(), entry_counts(function));
-    let mut converter = Converter { function, machine, target, counts };
+    let (order, ranks) = reverse_post_order(function.blocks.len(), |block| function.successors(block));
+    let mut converter = Converter { counts: entry_counts(function), function, machine, target, ranks };
     for block in order.into_iter().rev() {
         while converter.convert(block) {
             converter.absorb_successor(block);
@@ -132,11 +135,13 @@ impl Converter<'_> {
             let inner = &self.function.blocks[first.block];
             let skips = (penalty * second.probability).min((1.0 + 2.0 * penalty) * first.probability);
             let goes_on = [Edge::to(second.block, 1.0)];
+            let goes_back = self.ranks[second.block.index()] <= self.ranks[block.index()];
             match inner.exit {
                 Exit::Jump if next(first) == Some(second.block) && self.pays(block, &[first], 0, 1.0 + skips) => {
                     self.replace_branch(block, &[first], Exit::Jump, &goes_on);
                 }
-                Exit::End if self.pays(block, &[first], 0, 1.0 + penalty * rarer) => {
+                // The way back into a loop needs a branch anyway.
+                Exit::End if !goes_back && self.pays(block, &[first], 0, 1.0 + penalty * rarer) => {
                     self.replace_branch(block, &[first], Exit::Jump, &goes_on);
                 }
                 // The inner branch must go the outer one's way when the flags are still the outer ones.

@@ -1,7 +1,8 @@
 //! Follows which registers and spill slots hold equal words, to drop or cheapen copies, reloads and constants.
 //!
 //! Knowledge flows forward along edges, and a join keeps what all its predecessors agree on. A loop's header starts
-//! from nothing. A copy that loses its last reader here is left for `remove_dead`.
+//! from nothing. An edge whose numbers decide the test that it leads to goes past that test, so a loop that surely runs
+//! is tested at its foot only. A copy that loses its last reader here is left for `remove_dead`.
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -24,6 +25,9 @@ pub trait Knowledge {
 
     /// The register and the number that are equal when `condition` holds after the instruction that set the flags.
     fn equality(&self, setter: &Inst, condition: Cond) -> Option<(PhysReg, u32)>;
+
+    /// Whether `condition` holds after an instruction that only sets the flags, if the registers' numbers decide that.
+    fn outcome(&self, setter: &Inst, condition: Cond, number_in: &dyn Fn(Reg) -> Option<u32>) -> Option<bool>;
 
     /// A smaller way to get `wanted` into the output of `inst`, from a register that holds the number `known`.
     fn derive(&self, inst: &Inst, wanted: u32, from: PhysReg, known: u32) -> Option<Inst>;
@@ -74,6 +78,7 @@ pub fn reuse_values(function: &mut Function, machine: &Machine, target: &dyn Reg
     // Indices into `states`, which holds only those of blocks that are waiting.
     let mut entries: Table<Block, Option<u32>> = Table::filled(None, function.blocks.len());
     let (mut states, mut unused): (Vec<State>, Vec<u32>) = Default::default();
+    let mut shortcuts = Vec::new();
     for index in 0..function.order.len() {
         let block = function.order[index];
         unused.extend(entries[block]);
@@ -83,9 +88,6 @@ pub fn reuse_values(function: &mut Function, machine: &Machine, target: &dyn Reg
         insts.retain_mut(|inst| follower.instruction(function, inst));
         let data = &function.blocks[block];
         for (position, edge) in data.edges.iter().enumerate() {
-            if awaited[edge.target] >= super::PINNED / 2 {
-                continue;
-            }
             let mut state = follower.state;
             if let (Exit::Branch, [.., setter, branch]) = (data.exit, &insts[..])
                 && branch.is_conditional()
@@ -93,6 +95,16 @@ pub fn reuse_values(function: &mut Function, machine: &Machine, target: &dyn Reg
                     knowledge.equality(setter, if position == 0 { branch.cond } else { branch.cond.inverse() })
             {
                 state.learn_number(register, number);
+            }
+            let next = &function.blocks[edge.target];
+            if let (Exit::Jump | Exit::Branch, Exit::Branch, [setter, branch]) = (data.exit, next.exit, &next.insts[..])
+                && branch.is_conditional()
+                && let Some(is_taken) = knowledge.outcome(setter, branch.cond, &|register| state.number_in(register))
+            {
+                shortcuts.push(((block, position), usize::from(!is_taken)));
+            }
+            if awaited[edge.target] >= super::PINNED / 2 {
+                continue;
             }
             awaited[edge.target] -= 1;
             match entries[edge.target] {
@@ -105,9 +117,15 @@ pub fn reuse_values(function: &mut Function, machine: &Machine, target: &dyn Reg
         }
         function.blocks[block].insts = insts;
     }
+    super::jumps::take_shortcuts(function, &shortcuts);
 }
 
 impl State {
+    fn number_in(&self, register: Reg) -> Option<u32> {
+        let identity = *self.registers.get(register.0 as usize)?;
+        (identity & !Identity::from(u32::MAX) == NUMBER).then_some(identity as u32)
+    }
+
     fn meet(&mut self, other: &State) {
         for (own, other) in self.registers.iter_mut().zip(other.registers) {
             *own = if *own == other { other } else { 0 };

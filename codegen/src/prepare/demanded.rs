@@ -28,12 +28,8 @@ pub(super) fn drop_undemanded(function: &mut Function, machine: &Machine) {
     for block in function.blocks.keys() {
         let mut insts = std::mem::take(&mut function.blocks[block].insts);
         insts.retain(|&value| {
-            let properties = machine.tables.node(function.insts[value].node.op).properties;
-            let is_volatile = matches!(function.insts[value].detail, Detail::Access(access) if access.volatile);
-            let is_halved = demanded[value] == LOW_HALF && low_half(&function.insts[value].node, machine).is_some();
-            demanded[value] != 0 && !is_halved
-                || is_volatile
-                || properties != Properties::PURE && properties != Properties::LOAD
+            let is_halved = || demanded[value] == LOW_HALF && low_half(&function.insts[value].node, machine).is_some();
+            demanded[value] != 0 && !is_halved() || is_kept(&function.insts[value], machine)
         });
         for &value in &insts {
             let pair = function.insts[value].node.args[0];
@@ -60,50 +56,69 @@ pub(super) fn drop_undemanded(function: &mut Function, machine: &Machine) {
     crate::debug::Notes::forget_inexact(function, &demanded);
 }
 
+/// Goes backwards once, which meets most users before what they read. A value whose demand grows later is met again.
 fn demanded_bits(function: &Function, machine: &Machine) -> Table<Value, u32> {
-    let mut demanded = Table::filled(0, function.insts.len());
-    let (mut incoming, mut work) = (Vec::new(), Vec::new());
-    let mut demand = |work: &mut Vec<(Value, u32)>, value: Value, bits: u32| {
-        if value != Value::UNDEFINED && bits & !demanded[value] != 0 {
-            demanded[value] |= bits;
-            work.push((value, demanded[value]));
-        }
-    };
-    for block in function.blocks.iter() {
-        for edge in &block.edges {
-            let params = function.blocks[edge.target].params.iter();
-            incoming.extend(params.zip(&edge.args).map(|(param, &arg)| (param.0, arg)));
-        }
-        for &value in &block.insts {
-            let Inst { node, detail, .. } = &function.insts[value];
-            let properties = machine.tables.node(node.op).properties;
-            let is_volatile = matches!(detail, Detail::Access(access) if access.volatile);
-            if properties == Properties::PURE || properties == Properties::LOAD && !is_volatile {
-                continue;
-            }
-            for (at, &arg) in node.args().iter().enumerate() {
-                demand(&mut work, arg, demand_on(function, node, at, ALL));
-            }
-            if let Detail::Site(site) = *detail {
-                for operand in function.sites[site].operands.iter().filter(|operand| operand.role == Role::Use) {
-                    demand(&mut work, operand.value, ALL);
-                }
-            }
-        }
+    let mut incoming = Vec::new();
+    for edge in function.blocks.iter().flat_map(|block| &block.edges) {
+        incoming.extend(function.blocks[edge.target].params.iter().zip(&edge.args).map(|(param, &arg)| (param.0, arg)));
     }
-    let incoming = Groups::new(function.insts.len(), &incoming);
-    while let Some((value, bits)) = work.pop() {
-        let node = &function.insts[value].node;
-        let half = low_half(node, machine).filter(|_| bits == LOW_HALF);
+    let incoming = Groups::new(incoming.iter().map(|pair| pair.0 as usize + 1).max().unwrap_or(0), &incoming);
+    let count = function.insts.len();
+    let mut demands = Demands { bits: Table::filled(0, count), is_met: Table::filled(false, count), again: Vec::new() };
+    let meet = |demands: &mut Demands, value: Value| {
+        let (Inst { node, detail, .. }, mut bits) = (&function.insts[value], demands.bits[value]);
+        demands.is_met[value] = true;
+        if is_kept(&function.insts[value], machine) {
+            bits = ALL;
+            if let Detail::Site(site) = *detail {
+                let read = function.sites[site].operands.iter().filter(|operand| operand.role == Role::Use);
+                read.for_each(|operand| demands.add(operand.value, ALL));
+            }
+        } else if bits == 0 {
+            return;
+        } else if node.op == op::OPAQUE {
+            return incoming.get(value.index()).iter().for_each(|&arg| demands.add(arg, bits));
+        }
+        let half = (bits == LOW_HALF).then(|| low_half(node, machine)).flatten();
         for (at, &arg) in node.args().iter().enumerate().filter(|(at, _)| half.is_none_or(|half| half.1.contains(at))) {
             // A node needs all its arguments to exist, so at least one bit of each counts as read.
-            demand(&mut work, arg, demand_on(function, node, at, bits).max(1));
+            demands.add(arg, demand_on(function, node, at, bits).max(1));
         }
-        for &arg in incoming.of(value.index()) {
-            demand(&mut work, arg, bits);
+    };
+    for block in function.blocks.iter().rev() {
+        block.params.iter().chain(&block.insts).rev().for_each(|&value| meet(&mut demands, value));
+    }
+    while let Some(value) = demands.again.pop() {
+        meet(&mut demands, value);
+    }
+    demands.bits
+}
+
+struct Demands {
+    bits: Table<Value, u32>,
+    /// Its arguments know of its present demand.
+    is_met: Table<Value, bool>,
+    again: Vec<Value>,
+}
+
+impl Demands {
+    #[inline]
+    fn add(&mut self, value: Value, bits: u32) {
+        if value != Value::UNDEFINED && bits & !self.bits[value] != 0 {
+            self.bits[value] |= bits;
+            if std::mem::take(&mut self.is_met[value]) {
+                self.again.push(value);
+            }
         }
     }
-    demanded
+}
+
+/// Whether an instruction stays though nothing reads its value.
+#[inline]
+fn is_kept(inst: &Inst, machine: &Machine) -> bool {
+    let properties = machine.tables.node(inst.node.op).properties;
+    let is_volatile = matches!(inst.detail, Detail::Access(access) if access.volatile);
+    is_volatile || properties != Properties::PURE && properties != Properties::LOAD
 }
 
 /// The bits of the argument `at` that decide the bits `wanted` of a node.

@@ -23,7 +23,7 @@ const MAX_BIDS: usize = 4;
 /// How much a partner without a register counts towards its own wishes.
 const FORESIGHT: f32 = 0.5;
 /// Trading stops when it has looked at so many points for each point of the function.
-const TRADE_BUDGET: u64 = 400;
+const TRADE_BUDGET: u64 = 100;
 const NEGLIGIBLE: f32 = 1e-3;
 
 /// The state of an allocation.

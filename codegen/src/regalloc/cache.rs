@@ -92,7 +92,7 @@ pub(super) fn keep_in_registers(allocation: &mut Allocation<'_>, function: &Func
     let mut budget = SPAN_BUDGET * allocation.code.point_count();
     for id in queue {
         cache.cut(allocation, id);
-        cache.link(allocation, function);
+        cache.link(allocation, id, function);
         for _ in 0..MAX_ROUNDS {
             if !cache.hold_in_best_register(allocation, id) {
                 break;
@@ -116,7 +116,8 @@ impl Cache {
             .for_each(|piece| allocation.occupancy.taken.remove(piece.start, piece.end, context.units(piece.register)));
         let bundle = &allocation.bundles.all[id];
         let (taken, bank) = (&allocation.occupancy.taken, context.bank(bundle.ty).1);
-        let banned = &allocation.banned;
+        let banned = &allocation.banned[allocation.banned.partition_point(|ban| ban.0 < id)..];
+        let banned = &banned[..banned.partition_point(|ban| ban.0 == id)];
         let is_banned = |block: Block| {
             !banned.is_empty() && code.loops.of(block).is_some_and(|inner| banned.binary_search(&(id, inner)).is_ok())
         };
@@ -148,6 +149,12 @@ impl Cache {
                     }
                     (None, mention) => (Piece { end: mention.map_or(limit, |mention| mention.at), ..any }, Kind::Gap),
                 };
+                let free = if is_banned(block) { RegSet::EMPTY } else { taken.absent(start, piece.end, piece.allowed) };
+                if free.is_empty() && kind == Kind::Gap && (start, piece.end) == (extent.start, extent.end) {
+                    // Nothing can be held here, and an edge from a block without a span says as much.
+                    start = piece.end;
+                    continue;
+                }
                 self.spans.push(Span {
                     piece,
                     kind,
@@ -155,7 +162,7 @@ impl Cache {
                     wish: mention.filter(|mention| mention.at == start).and_then(|mention| mention.fixed),
                     is_entry: start == extent.start,
                     continues: start != extent.start && start != range.start,
-                    free: if is_banned(block) { RegSet::EMPTY } else { taken.absent(start, piece.end, piece.allowed) },
+                    free,
                     is_done: false,
                     is_held: false,
                     is_useful: false,
@@ -168,14 +175,14 @@ impl Cache {
         }
     }
 
-    fn link(&mut self, allocation: &Allocation<'_>, function: &Function) {
+    fn link(&mut self, allocation: &Allocation<'_>, id: BundleId, function: &Function) {
         let (code, context) = (allocation.code, allocation.context);
+        let bundle = &allocation.bundles.all[id];
         self.links.clear();
         self.incoming.clear();
         for (to, span) in self.spans.iter().enumerate() {
             let first = self.links.len() as u32;
             let edges = if span.is_entry { code.incoming.of(span.block.index()) } else { &[] };
-            let bundle = &allocation.bundles.all[allocation.bundles.of[span.piece.value]];
             let params = &function.blocks[span.block].params;
             let param = params.iter().position(|&param| value_of(param) == Some(span.piece.value));
             for &(source, index, frequency) in edges {
@@ -191,7 +198,7 @@ impl Cache {
                 let jump =
                     if edges.len() > 1 && source_edges.len() > 1 { context.cost(2.0, 2.0, frequency) } else { 0.0 };
                 // A value from outside the bundle passes through a register on its way to the slot anyway.
-                let cost = if is_ours {
+                let cost = if wanted.is_some_and(|wanted| allocation.bundles.of[wanted] == id) {
                     bundle.reload_cost(frequency, context) + jump
                 } else {
                     context.cost(1.0, 0.5, frequency)
@@ -259,13 +266,13 @@ impl Cache {
         for span in &mut self.spans {
             span.is_held = !span.is_done && span.free.contains(units);
         }
+        self.drop_useless(register, allocation, id);
         for _ in 0..MAX_SWEEPS {
-            self.drop_useless(register, allocation, id);
             if !self.drop_dear(register, allocation, id) {
                 break;
             }
+            self.drop_useless(register, allocation, id);
         }
-        self.drop_useless(register, allocation, id);
         if self.drop_losing_regions(register, allocation, id) {
             self.drop_useless(register, allocation, id);
         }

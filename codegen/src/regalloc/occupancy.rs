@@ -1,5 +1,7 @@
 //! Which register units are taken at each point, and by whom.
 
+use std::ops::BitOr;
+
 use super::Point;
 use super::bundles::BundleId;
 use super::ranges::Range;
@@ -89,14 +91,31 @@ impl Occupancy {
         }
     }
 
-    /// Visits the owner of `units` at each point where that changes, until `visit` gives false. No instruction may
+    /// Visits each owner of `units` at these points, perhaps more than once, until `visit` gives false. No instruction may
     /// clobber the units at these points.
     pub fn all_owners(&self, start: Point, end: Point, units: RegSet, mut visit: impl FnMut(BundleId) -> bool) -> bool {
         let points = start as usize..end as usize;
         units.units().filter(|&unit| !self.owners[unit].is_empty()).all(|unit| {
-            let mut last = None;
-            let mut owners = self.taken.0[points.clone()].iter().zip(&self.owners[unit][points.clone()]);
-            owners.all(|(taken, &owner)| taken >> unit & 1 == 0 || last.replace(owner) == Some(owner) || visit(owner))
+            let (taken, owners) = (&self.taken.0[points.clone()], &self.owners[unit][points.clone()]);
+            let mut at = 0;
+            loop {
+                at += run_length(&taken[at..], |taken| taken & 1 << unit);
+                let Some(&owner) = owners.get(at) else { return true };
+                if !visit(owner) {
+                    return false;
+                }
+                at += run_length(&owners[at..], |other| other.0 ^ owner.0);
+            }
         })
     }
+}
+
+/// How many of the first items have a `mismatch` of 0. Whole chunks are tested without a branch for each item.
+#[inline]
+fn run_length<T: Copy, M: Default + PartialEq + BitOr<Output = M>>(items: &[T], mismatch: impl Fn(T) -> M) -> usize {
+    const CHUNK: usize = 16;
+    let matches =
+        |chunk: &&[T; CHUNK]| chunk.iter().fold(M::default(), |all, &item| all | mismatch(item)) == M::default();
+    let whole = items.as_chunks().0.iter().take_while(matches).count() * CHUNK;
+    whole + items[whole..].iter().take_while(|&&item| mismatch(item) == M::default()).count()
 }
