@@ -1,14 +1,15 @@
-//! Makes one instruction of a compare and earlier arithmetic on the same operands.
+//! Makes one instruction of a compare and arithmetic on the same operands.
 //!
 //! Selection computes the flags apart from every value. Joining the two before allocation ends the operands' lives at
 //! one point, so the result can take the register of either.
 
-use thenar_codegen::mir::{Function, Inst};
+use thenar_codegen::late::entry_counts;
+use thenar_codegen::mir::{Exit, Function, Inst};
 use thenar_codegen::tables::{Machine, members};
 
 use crate::generated::attribute;
 
-/// How many instructions the arithmetic may move down.
+/// How many instructions the arithmetic may move past.
 const REACH: usize = 8;
 
 /// Runs the pass on selected code.
@@ -37,6 +38,32 @@ pub(crate) fn fuse_compares(function: &mut Function, machine: &Machine) {
             kept += 1;
         }
         insts.truncate(kept);
+    }
+    take_from_successors(function, machine);
+}
+
+/// Where only one side of a branch wants the result, the arithmetic has sunk there. It is free in the compare's place.
+fn take_from_successors(function: &mut Function, machine: &Machine) {
+    let mut counts = None;
+    for index in 0..function.order.len() {
+        let block = function.order[index];
+        let data = &function.blocks[block];
+        let (Exit::Branch, &[.., compare, _]) = (data.exit, &data.insts[..]) else { continue };
+        if attribute::keeping_result(compare.opcode).is_none() || compare.is_conditional() {
+            continue;
+        }
+        let found = data.edges.iter().find_map(|edge| {
+            let insts = &function.blocks[edge.target].insts;
+            let at = insts.iter().take(REACH).position(|inst| keeps_result_of(&compare, inst, machine))?;
+            let is_only_way = counts.get_or_insert_with(|| entry_counts(function))[edge.target] == 1;
+            Some((edge.target, at, setting_flags(&insts[at], machine).filter(|_| is_only_way)?))
+        });
+        if let Some((successor, at, setter)) = found {
+            function.blocks[successor].insts.remove(at);
+            if let [.., compare, _] = &mut function.blocks[block].insts[..] {
+                *compare = setter;
+            }
+        }
     }
 }
 

@@ -178,6 +178,9 @@ impl<B: Entity> Cfg<B> {
 
     /// The lowest block that dominates both.
     pub fn common_dominator(&self, mut a: B, b: B) -> B {
+        if self.dominates(b, a) {
+            return b;
+        }
         while !self.dominates(a, b) {
             a = self.dominator(a);
         }

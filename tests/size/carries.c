@@ -1,32 +1,32 @@
 // Arithmetic gives its own flags, and a carry stays in them.
-// TEST: asm m4 Oz O2
-// TEST: asm a32 O2
+// TEST: asm m4 Oz O2 check:ASM
+// TEST: asm a32 O2 check:ASM
 // TEST: run all Oz O2 clang:-DMAIN
 
-// CHECK-LABEL: difference:
-// CHECK:      subs r0, r0, r2
-// CHECK-NEXT: sbc{{s?}} r1, {{(r1, )?}}r3
-// CHECK-NEXT: bx lr
+// ASM-LABEL: difference:
+// ASM:      subs r0, r0, r2
+// ASM-NEXT: sbc{{s?}} r1, {{(r1, )?}}r3
+// ASM-NEXT: bx lr
 __attribute__((noinline)) unsigned long long difference(unsigned low, unsigned high, unsigned low2, unsigned high2) {
     unsigned borrow;
     low = __builtin_subc(low, low2, 0, &borrow);
     return (unsigned long long)__builtin_subc(high, high2, borrow, &borrow) << 32 | low;
 }
 
-// CHECK-LABEL: sum:
-// CHECK:      adds r0, {{r0, r2|r2, r0}}
-// CHECK-NEXT: adc
-// CHECK-NEXT: bx lr
+// ASM-LABEL: sum:
+// ASM:      adds r0, {{r0, r2|r2, r0}}
+// ASM-NEXT: adc
+// ASM-NEXT: bx lr
 __attribute__((noinline)) unsigned long long sum(unsigned low, unsigned high, unsigned low2, unsigned high2) {
     unsigned carry;
     low = __builtin_addc(low, low2, 0, &carry);
     return (unsigned long long)__builtin_addc(high, high2, carry, &carry) << 32 | low;
 }
 
-// CHECK-LABEL: checked:
-// CHECK:     adds
-// CHECK-NOT: cm{{[np]}}
-// CHECK:     udf
+// ASM-LABEL: checked:
+// ASM:     adds
+// ASM-NOT: cm{{[np]}}
+// ASM:     udf
 __attribute__((noinline)) int checked(int a, int b) {
     if (__builtin_add_overflow(a, b, &a)) __builtin_trap();
     return a;
