@@ -6,7 +6,7 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use memchr::{memchr, memchr2, memchr3, memrchr2};
+use memchr::{memchr, memchr2, memchr3, memrchr3};
 
 use crate::error::{Error, Result, SourcePos};
 
@@ -96,7 +96,7 @@ impl<'src> Scanner<'src> {
 
     /// The bytes from here to the end of the line.
     pub fn line_len(&self) -> usize {
-        memchr(b'\n', self.rest()).unwrap_or(self.rest().len())
+        memchr2(b'\n', b'\r', self.rest()).unwrap_or(self.rest().len())
     }
 
     #[inline]
@@ -250,7 +250,7 @@ impl<'src> Scanner<'src> {
     pub fn seek(&mut self, first: u8, second: u8) -> Result<bool> {
         while let Some(distance) = memchr3(first, second, b'"', self.rest()) {
             let before = &self.rest()[..distance];
-            let in_comment = memrchr2(b'\n', b';', before).is_some_and(|index| before[index] == b';');
+            let in_comment = memrchr3(b'\n', b'\r', b';', before).is_some_and(|index| before[index] == b';');
             self.at += distance;
             if in_comment {
                 self.at += self.line_len();

@@ -116,6 +116,7 @@ fn the_way_a_file_is_saved_changes_nothing() {
     };
     let saved = format!("\u{feff}{}", SAMPLE.trim_end().replace('\n', "\r\n").replace("  ", "\t"));
     assert_eq!(summary(&saved), summary(SAMPLE));
+    assert_eq!(summary(&format!("; a comment\n{SAMPLE}").replace('\n', "\r")), summary(SAMPLE));
 }
 
 #[test]
