@@ -3,8 +3,6 @@
 //! Block 0 is the entry. Blocks that it does not reach are in no order, no loop and no list of predecessors. Nothing
 //! here recurses.
 
-use smallvec::SmallVec;
-
 use crate::entity::{Entity, Table};
 
 const UNREACHED: u32 = u32::MAX;
@@ -55,7 +53,8 @@ pub fn reverse_post_order<B: Entity, I: IntoIterator<Item = B>>(
 ) -> (Vec<B>, Vec<u32>) {
     let (mut order, mut ranks) = (Vec::with_capacity(count), vec![UNREACHED; count]);
     // The last successor is visited first, so that the first one comes first in the order.
-    let mut stack: SmallVec<[(B, bool); 64]> = smallvec::smallvec![(B::new(0), false)];
+    let mut stack = Vec::with_capacity(count + 1);
+    stack.push((B::new(0), false));
     while let Some((block, finished)) = stack.pop() {
         if finished {
             order.push(block);
@@ -87,12 +86,11 @@ pub struct Cfg<B> {
 impl<B: Entity> Cfg<B> {
     /// Analyses the graph of `count` blocks, at least one.
     pub fn new<I: Iterator<Item = B>>(count: usize, successors: impl Fn(B) -> I) -> Self {
-        let mut edges = Vec::with_capacity(count * 2);
-        let (order, ranks) = reverse_post_order(count, |block| {
-            let from_here: SmallVec<[B; 2]> = successors(block).collect();
-            edges.extend(from_here.iter().map(|next| (next.index() as u32, block)));
-            from_here
-        });
+        let (order, ranks) = reverse_post_order(count, &successors);
+        let mut edges = Vec::with_capacity(if count == 1 { 0 } else { count * 2 });
+        for &block in &order {
+            successors(block).for_each(|next| edges.push((next.index() as u32, block)));
+        }
         let predecessors = Groups::new(count, &edges);
         let mut cfg = Cfg { order, ranks, predecessors, parents: Vec::new(), intervals: Vec::new() };
         cfg.find_dominators();
@@ -307,5 +305,20 @@ impl<B: Entity> Loops<B> {
     pub fn contains(&self, outer: Loop, block: B) -> bool {
         let mut around = std::iter::successors(self.of(block), |&inner| self.loops[inner].parent);
         around.find(|&inner| inner >= outer) == Some(outer)
+    }
+}
+
+/// A graph with its loops, which one pass can hand to the next while no edge changes.
+#[derive(Clone, Debug)]
+pub struct Shape<B> {
+    /// The graph.
+    pub cfg: Cfg<B>,
+    /// Its loops.
+    pub loops: Loops<B>,
+}
+
+impl<B: Entity> From<Cfg<B>> for Shape<B> {
+    fn from(cfg: Cfg<B>) -> Self {
+        Shape { loops: Loops::new(&cfg), cfg }
     }
 }

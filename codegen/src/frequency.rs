@@ -1,7 +1,5 @@
 //! Estimates how often each edge and block runs, from branch weights or else from the shape of the code.
 
-use smallvec::SmallVec;
-
 use crate::cfg::{Cfg, Groups, Loop, Loops};
 use crate::entity::{Entity, Table};
 use crate::lir::{BlockData, Function, IntTest, op};
@@ -18,7 +16,7 @@ const FREQUENCIES: (f32, f32) = (1e-6, 1e9);
 
 /// The blocks of the machine function, with their edges' probabilities and their frequencies but no code yet.
 pub(crate) fn estimate(function: &Function, cfg: &Cfg<Block>, loops: &Loops<Block>) -> Table<Block, mir::BlockData> {
-    let mut blocks: Table<Block, mir::BlockData> = Table::filled(mir::BlockData::default(), function.blocks.len());
+    let mut blocks: Table<Block, mir::BlockData> = function.blocks.iter().map(|_| mir::BlockData::default()).collect();
     let mut cold = Table::filled(false, blocks.len());
     for &block in cfg.order().iter().rev() {
         let data = &function.blocks[block];
@@ -35,13 +33,17 @@ pub(crate) fn estimate(function: &Function, cfg: &Cfg<Block>, loops: &Loops<Bloc
             _ if special == Some(index) => SPECIAL_CASE,
             _ => 1.0,
         });
-        let weights: SmallVec<[f32; 2]> = weights.collect();
-        let total: f32 = weights.iter().sum();
-        blocks[block].exit = data.exit;
-        blocks[block].edges =
-            data.edges.iter().zip(weights).map(|(edge, weight)| mir::Edge::to(edge.target, weight / total)).collect();
+        let mir::BlockData { exit, edges, .. } = &mut blocks[block];
+        *exit = data.exit;
+        data.edges.iter().zip(weights).for_each(|(edge, weight)| edges.push(mir::Edge::to(edge.target, weight)));
+        let total: f32 = edges.iter().map(|edge| edge.probability).sum();
+        edges.iter_mut().for_each(|edge| edge.probability /= total);
     }
-    propagate(&mut blocks, cfg, loops);
+    if blocks.len() == 1 {
+        blocks[Block(0)].frequency = 1.0;
+    } else {
+        propagate(&mut blocks, cfg, loops);
+    }
     blocks
 }
 

@@ -40,17 +40,22 @@ pub fn after_frame(function: &mut Function, subtarget: &Subtarget, frame: &Frame
     let (machine, costs) = (&subtarget.machine, costs::Costs::of(subtarget));
     late::simplify_jumps(function);
     if effort == Effort::Full {
-        late::merge_tails(function, machine, costs.jump_bytes());
-        late::simplify_jumps(function);
-        let liveness = Liveness::new(function, machine);
-        multiples::merge_accesses(function, subtarget, &liveness, frame.scratch_registers());
-        late::speculate(function, machine, &liveness);
-        late::simplify_jumps(function);
-        if subtarget.has(predicate::IsWide) {
-            late::predicate(function, machine, &costs);
+        let has_branches = function.order.len() > 1;
+        if has_branches && late::merge_tails(function, machine, costs.jump_bytes()) {
             late::simplify_jumps(function);
         }
-        flag_reuse::drop_repeated_compares(function, machine);
+        let liveness = Liveness::new(function, machine);
+        multiples::merge_accesses(function, subtarget, &liveness, frame.scratch_registers());
+        if has_branches {
+            if late::speculate(function, machine, &liveness) {
+                late::simplify_jumps(function);
+            }
+            if subtarget.has(predicate::IsWide) {
+                late::predicate(function, machine, &costs);
+                late::simplify_jumps(function);
+            }
+            flag_reuse::drop_repeated_compares(function, machine);
+        }
         if subtarget.has(predicate::IsThumb2) {
             flag_reuse::complete_choices(function, machine);
         }

@@ -1,6 +1,6 @@
 //! Times Thenar and Cranelift from the first call of the builder to machine code, on one thread.
 //!
-//! Without arguments it compares them, and then times a first function. `passes` shows where Thenar's time goes.
+//! Without arguments it compares them, and then times a first function. `passes [SHAPE]` shows where Thenar's time goes.
 
 mod shapes;
 mod with_cranelift;
@@ -12,6 +12,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use shapes::SHAPES;
+use thenar::options::OptLevel;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
@@ -21,11 +22,11 @@ const LOOPS_IN_A_ROUND: usize = 30;
 
 fn main() -> Result<()> {
     match std::env::args().nth(1).as_deref() {
-        None => compare().and_then(|()| time_first_function()),
-        Some("passes") => passes(),
+        None => [OptLevel::O2, OptLevel::O0].into_iter().try_for_each(compare).and_then(|()| time_first_function()),
+        Some("passes") => passes(std::env::args().nth(2)),
         Some("first") => {
             let start = Instant::now();
-            black_box(with_thenar::Compiler::new(None)?.compile(0)?);
+            black_box(with_thenar::Compiler::new(OptLevel::O2, None)?.compile(0)?);
             let time = start.elapsed();
             println!("{}", microseconds(time));
             Ok(())
@@ -58,9 +59,11 @@ fn round(loops: usize, mut compile: impl FnMut(usize) -> Result<usize>) -> Resul
 }
 
 /// The two take turns, so that both meet the same load on the machine.
-fn compare() -> Result<()> {
-    let (mut thenar, mut cranelift) = (with_thenar::Compiler::new(None)?, with_cranelift::Compiler::new()?);
-    println!("Microseconds for one function: the least (and the median) of {ROUNDS} rounds.\n");
+fn compare(level: OptLevel) -> Result<()> {
+    let (mut thenar, mut cranelift) = (with_thenar::Compiler::new(level, None)?, with_cranelift::Compiler::new()?);
+    println!(
+        "Microseconds for one function, with Thenar at {level:?}: the least (and the median) of {ROUNDS} rounds.\n"
+    );
     println!("| Function | Thenar | Cranelift | Cranelift / Thenar | Bytes of Thumb-2 | Bytes of AArch64 |");
     println!("|---|---|---|---|---|---|");
     for (name, loops) in SHAPES {
@@ -78,6 +81,7 @@ fn compare() -> Result<()> {
             theirs.1 / ours.1
         );
     }
+    println!();
     Ok(())
 }
 
@@ -88,7 +92,7 @@ fn time_first_function() -> Result<()> {
         Ok(String::from_utf8(output.stdout)?.trim().parse()?)
     };
     let (least, median) = summary((0..ROUNDS).map(time).collect::<Result<_>>()?);
-    println!("\nA target and its first tiny function, in a new process: {least:.0} ({median:.0})");
+    println!("A target and its first tiny function, in a new process: {least:.0} ({median:.0})");
     Ok(())
 }
 
@@ -101,10 +105,10 @@ impl thenar::Observer for Passes {
     }
 }
 
-fn passes() -> Result<()> {
-    for (name, loops) in SHAPES {
+fn passes(only: Option<String>) -> Result<()> {
+    for (name, loops) in SHAPES.into_iter().filter(|shape| only.as_ref().is_none_or(|only| only == shape.0)) {
         let passes = Arc::new(Passes::default());
-        let mut thenar = with_thenar::Compiler::new(Some(passes.clone()))?;
+        let mut thenar = with_thenar::Compiler::new(OptLevel::O2, Some(passes.clone()))?;
         let whole = summary((0..ROUNDS).map(|_| round(loops, |loops| thenar.compile(loops))).collect::<Result<_>>()?).0;
         let times = passes.0.lock().expect("nothing panics with the lock");
         println!("{name}: {whole:.1} microseconds; the least time of each pass");

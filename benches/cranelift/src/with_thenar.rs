@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use thenar::builder::{Block, Function, FunctionBuilder, IntPredicate, Signature, Type, Value, Variable};
-use thenar::options::Options;
+use thenar::options::{OptLevel, Options};
 use thenar::{Module, Observer, Target};
 
 use crate::Result;
@@ -18,10 +18,15 @@ pub struct Compiler {
 
 impl Compiler {
     /// An observer is told the time of each pass.
-    pub fn new(observer: Option<Arc<dyn Observer + Send>>) -> Result<Compiler> {
+    pub fn new(level: OptLevel, observer: Option<Arc<dyn Observer + Send>>) -> Result<Compiler> {
         let (triple, cpu) = (Some("thumbv7-linux-gnueabihf".into()), Some("cortex-a9".into()));
-        let target =
-            Target::with_options(Options { triple, cpu, time_passes: observer.is_some(), ..Options::default() })?;
+        let target = Target::with_options(Options {
+            triple,
+            cpu,
+            level,
+            time_passes: observer.is_some(),
+            ..Options::default()
+        })?;
         let (target, mut module) = (observer.into_iter().fold(target, Target::with_observer), Module::new());
         let callee = module.declare_function("callee", &Signature::new([Type::I32], Type::I32))?;
         Ok(Compiler { target, module, signature: Signature::new([Type::Ptr, Type::I32, Type::I32], Type::I32), callee })

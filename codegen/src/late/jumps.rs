@@ -9,6 +9,9 @@ const MAX_HOPS: usize = 16;
 
 /// Runs the pass. A branch with both edges to one block becomes a jump; its compare is left.
 pub fn simplify_jumps(function: &mut Function) {
+    if matches!(function.order[..], [only] if function.blocks[only].edges.is_empty()) {
+        return;
+    }
     let mut counts = entry_counts(function);
     for index in 0..function.order.len() {
         let block = function.order[index];

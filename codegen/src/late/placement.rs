@@ -37,10 +37,10 @@ impl Chains {
 
 /// Sets `Function::order`.
 pub fn place_blocks(function: &mut Function, machine: &Machine) {
-    let (count, counts) = (function.blocks.len(), entry_counts(function));
     if function.order.len() == 1 {
         return;
     }
+    let (count, counts) = (function.blocks.len(), entry_counts(function));
     let ranks = ranks(function);
     let mut edges: Vec<(f32, u32, Block, Block)> = Vec::with_capacity(count * 2);
     for &block in &function.order {

@@ -11,13 +11,14 @@ const MAX_INSTRUCTIONS: usize = 4;
 /// The cycles of the jump that goes away.
 const JUMP_CYCLES: f32 = 3.0;
 
-/// Runs the pass. The flags must be dead between blocks. `liveness` is out of date afterwards.
-pub fn speculate(function: &mut Function, machine: &Machine, liveness: &Liveness) {
-    let counts = entry_counts(function);
+/// Runs the pass. The flags must be dead between blocks. `liveness` is out of date afterwards. Tells whether
+/// anything moved.
+pub fn speculate(function: &mut Function, machine: &Machine, liveness: &Liveness) -> bool {
+    let (counts, mut has_moved) = (entry_counts(function), false);
     for index in 0..function.order.len() {
         let block = function.order[index];
         if function.blocks[block].exit == Exit::Branch {
-            let _ = (0..2).any(|side| {
+            has_moved |= (0..2).any(|side| {
                 let (data, edge) = (&function.blocks[block], &function.blocks[block].edges[side]);
                 let (arm, other) = (&function.blocks[edge.target], data.edges[1 - side].target);
                 let wasted = arm.insts.len() as f32 * (1.0 - edge.probability);
@@ -63,4 +64,5 @@ pub fn speculate(function: &mut Function, machine: &Machine, liveness: &Liveness
             });
         }
     }
+    has_moved
 }

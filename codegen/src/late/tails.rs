@@ -11,8 +11,9 @@ use super::{is_plain, total_size, wants_small};
 use crate::mir::{Block, BlockData, EXTRA_OPERAND, Edge, Exit, Function, Inst, Origin};
 use crate::tables::{Machine, Properties};
 
-/// Runs the pass. `jump_bytes` is the size of the smallest jump.
-pub fn merge_tails(function: &mut Function, machine: &Machine, jump_bytes: u32) {
+/// Runs the pass. `jump_bytes` is the size of the smallest jump. Tells whether it merged any.
+pub fn merge_tails(function: &mut Function, machine: &Machine, jump_bytes: u32) -> bool {
+    let count = function.blocks.len();
     let mut work = vec![function.order.clone()];
     let mut keyed = Vec::new();
     while let Some(blocks) = work.pop() {
@@ -28,6 +29,7 @@ pub fn merge_tails(function: &mut Function, machine: &Machine, jump_bytes: u32) 
             work.extend(merge(function, machine, members, jump_bytes));
         }
     }
+    function.blocks.len() != count
 }
 
 /// A hash of a block's exit and last instructions, if it may share them.

@@ -10,6 +10,7 @@ mod verify;
 
 use smallvec::SmallVec;
 
+use crate::cfg::{Cfg, Shape};
 use crate::entity;
 use crate::entity::Table;
 use crate::mir::{Access, Block, Exit, Origin, Resources, Site, SiteId};
@@ -175,9 +176,16 @@ pub struct Function {
     pub sites: Table<SiteId, Site<Value>>,
     /// What passes unchanged to the machine function.
     pub resources: Resources,
+    /// The shape of the blocks, if the last pass that can change it has left it for selection.
+    pub shape: Option<Shape<Block>>,
 }
 
 impl Function {
+    /// The control-flow graph.
+    pub fn cfg(&self) -> Cfg<Block> {
+        Cfg::new(self.blocks.len(), |block: Block| self.blocks[block].edges.iter().map(|edge| edge.target))
+    }
+
     /// The number that `value` is, if it is a constant.
     #[inline]
     pub fn constant(&self, value: Value) -> Option<u32> {

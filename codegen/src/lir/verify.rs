@@ -1,7 +1,6 @@
 //! Checks the invariants of the low-level IR, for tests of the passes that write it.
 
 use super::{Detail, Function, Value, op};
-use crate::cfg::Cfg;
 use crate::entity::Table;
 use crate::mir::{Block, Exit, Place, Role};
 use crate::tables::{Machine, Properties};
@@ -9,7 +8,7 @@ use crate::tables::{Machine, Properties};
 impl Function {
     /// Says what is wrong with the reachable blocks, if anything.
     pub fn verify(&self, machine: &Machine) -> Result<(), String> {
-        let cfg = Cfg::new(self.blocks.len(), |block: Block| self.blocks[block].edges.iter().map(|edge| edge.target));
+        let cfg = self.cfg();
         let mut homes: Table<Value, Option<Block>> = Table::filled(None, self.insts.len());
         // A definition comes before its uses in this order, so one walk both defines and checks.
         for &block in cfg.order() {

@@ -113,6 +113,8 @@ pub struct Function {
     pub resources: Resources,
     /// What the verifier must know of allocated code. It is filled in only where that is checked or printed.
     pub definitions: verify::Definitions,
+    /// The shape of the blocks, if selection has left it for the allocator. No pass between them changes an edge.
+    pub shape: Option<crate::cfg::Shape<Block>>,
 }
 
 impl Function {

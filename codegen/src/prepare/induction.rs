@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 use super::accesses::{shape_of, with_constant};
 use super::affine::{Affine, Sums};
-use crate::cfg::{Cfg, Loops};
+use crate::cfg::{Cfg, Shape};
 use crate::entity::{Entity, Table};
 use crate::lir::{BlockData, Detail, Edge, Function, Inst, IntTest, Node, Op, Value, op};
 use crate::mir::{Block, Exit, Origin, Role};
@@ -46,7 +46,7 @@ struct Counter {
     escapes: bool,
 }
 
-struct Shape<'a> {
+struct Outline<'a> {
     blocks: &'a [Block],
     header: Block,
     latch: (Block, usize),
@@ -61,9 +61,7 @@ pub(super) fn reduce_strength(function: &mut Function, machine: &Machine) -> boo
     if !function.blocks.entries().any(goes_back) {
         return false;
     }
-    let cfg =
-        Cfg::new(function.blocks.len(), |block: Block| function.blocks[block].edges.iter().map(|edge| edge.target));
-    let loops = Loops::new(&cfg);
+    let (Shape { cfg, loops }, block_count) = (function.cfg().into(), function.blocks.len());
     let members = loops.members(&cfg);
     let (mut homes, mut uses) = (Table::filled(None, function.insts.len()), Table::filled(0u32, function.insts.len()));
     for &block in cfg.order() {
@@ -94,7 +92,7 @@ pub(super) fn reduce_strength(function: &mut Function, machine: &Machine) -> boo
             Some((block, at.filter(|_| matches!(source.exit, Exit::Jump | Exit::Branch))?))
         };
         let (Some(latch), Some(entry)) = (edge_from(latch), edge_from(entry)) else { continue };
-        let shape = Shape { blocks: members.of(id.index()), header: data.header, latch, entry };
+        let shape = Outline { blocks: members.of(id.index()), header: data.header, latch, entry };
         let is_inside = |value: Value| homes.get(value.index()).is_some_and(|&home| home == Some(id));
         let counters = find_counters(function, &shape, &is_inside, &uses);
         let mut rewriter = Rewriter { function, shape, cfg: &cfg, origin: Origin(0) };
@@ -102,12 +100,14 @@ pub(super) fn reduce_strength(function: &mut Function, machine: &Machine) -> boo
             changed |= rewriter.reduce(counter, machine);
         }
     }
+    // Edges change only where a preheader is added.
+    function.shape = (function.blocks.len() == block_count).then_some(Shape { cfg, loops });
     changed
 }
 
 fn find_counters(
     function: &Function,
-    shape: &Shape<'_>,
+    shape: &Outline<'_>,
     is_inside: &dyn Fn(Value) -> bool,
     uses: &Table<Value, u32>,
 ) -> Vec<Counter> {
@@ -186,7 +186,7 @@ fn trailing_zeros(function: &Function, value: Value) -> u32 {
 
 struct Rewriter<'a> {
     function: &'a mut Function,
-    shape: Shape<'a>,
+    shape: Outline<'a>,
     cfg: &'a Cfg<Block>,
     origin: Origin,
 }

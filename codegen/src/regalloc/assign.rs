@@ -60,7 +60,7 @@ pub(super) fn assign<'a>(code: &'a Code, bundles: Bundles, context: &'a Context<
         bundles,
     };
     code.clobbers.iter().for_each(|&(at, units)| allocation.occupancy.taken.add(at, at + 1, units));
-    let mut queue = Vec::new();
+    let mut queue = Vec::with_capacity(allocation.registers.len());
     for (id, bundle) in allocation.bundles.all.entries().filter(|(_, bundle)| !bundle.ranges.is_empty()) {
         let wishes = bundle.wishes.iter().fold(RegSet::EMPTY, |all, wish| all | context.units(wish.0)) & bundle.allowed;
         if !wishes.is_empty() {
@@ -145,7 +145,8 @@ impl Allocation<'_> {
             let size = if bundle.cheap.contains(units) { 0.0 } else { bundle.cost_if_dear };
             (register, size + self.context.cost_to_save(register, units, self.used))
         };
-        let mut prices: Prices = self.context.registers(bundle.ty, among).map(price).collect();
+        let mut prices = Prices::new();
+        self.context.registers(bundle.ty, among).for_each(|choice| prices.push(price(choice)));
         bundle.wishes.iter().for_each(|&(register, cost)| discount(&mut prices, register, cost));
         for &(other, cost) in self.bundles.partners.of(id.index()) {
             self.registers[other].into_iter().for_each(|register| discount(&mut prices, register, cost));

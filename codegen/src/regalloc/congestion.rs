@@ -3,6 +3,8 @@
 //! Such a bundle becomes a spilled one that may not be cached in that loop. Caching gives it a register back wherever
 //! else one is free, which its old one mostly is.
 
+use rustc_hash::FxHashMap;
+
 use super::Point;
 use super::assign::Allocation;
 use super::bundles::BundleId;
@@ -25,9 +27,10 @@ pub(super) fn relieve(allocation: &mut Allocation<'_>) {
     let members = code.loops.members(&code.cfg);
     let mut evicted: Vec<BundleId> = Vec::new();
     let mut is_evicted = Table::filled(false, allocation.registers.len());
+    let mut usages = FxHashMap::default();
     for needs in by_loop {
         let (inner, blocks) = (needs[0].0, members.of(needs[0].0.index()));
-        let mut passers = passers(allocation, inner, &is_evicted);
+        let mut passers = passers(allocation, inner, &is_evicted, &mut usages);
         for &(_, needy, gain) in needs {
             if allocation.registers[needy].is_some() {
                 continue;
@@ -81,11 +84,34 @@ fn spill_costs_in_loops(allocation: &Allocation<'_>) -> Vec<(Loop, BundleId, f32
     needs
 }
 
+/// What a bundle's mentions come to. A long one is asked about for each loop that it passes.
+struct Usage {
+    /// The cost of storing it wherever it is written.
+    stores: f32,
+    /// The innermost loops around its mentions, in order.
+    loops: Vec<Loop>,
+}
+
+impl Usage {
+    fn of(allocation: &Allocation<'_>, id: BundleId) -> Usage {
+        let (code, mut usage) = (allocation.code, Usage { stores: 0.0, loops: Vec::new() });
+        for mention in allocation.bundles.all[id].values.iter().flat_map(|&value| code.mentions_of(value)) {
+            if mention.is_write && !mention.on_edge {
+                usage.stores += allocation.context.cost(2.0, 1.0, code.extents[mention.block].frequency);
+            }
+            usage.loops.extend(code.loops.of(mention.block).filter(|inner| usage.loops.last() != Some(inner)));
+        }
+        usage.loops.sort_unstable();
+        usage
+    }
+}
+
 /// The bundles that hold a register throughout a loop which does not mention them, those cheapest to move out first.
 fn passers(
     allocation: &Allocation<'_>,
     inner: Loop,
     is_evicted: &Table<BundleId, bool>,
+    usages: &mut FxHashMap<BundleId, Usage>,
 ) -> Vec<(f32, BundleId, RegSet)> {
     let (code, context) = (allocation.code, allocation.context);
     let header: Block = code.loops.loops[inner].header;
@@ -94,14 +120,10 @@ fn passers(
     let frequency: f32 = entries.map(|edge| edge.2).sum();
     let mut passers: Vec<(f32, BundleId, RegSet)> = Vec::new();
     allocation.occupancy.all_owners(start, start + 1, RegSet::ALL, |id| {
-        let bundle = &allocation.bundles.all[id];
-        let mut cost = bundle.reload_cost(frequency, context);
-        let is_passing = bundle.values.iter().flat_map(|&value| code.mentions_of(value)).all(|mention| {
-            if mention.is_write && !mention.on_edge && !is_evicted[id] {
-                cost += context.cost(2.0, 1.0, code.extents[mention.block].frequency);
-            }
-            code.loops.of(mention.block) != Some(inner)
-        });
+        let usage = usages.entry(id).or_insert_with(|| Usage::of(allocation, id));
+        let stores = if is_evicted[id] { 0.0 } else { usage.stores };
+        let cost = allocation.bundles.all[id].reload_cost(frequency, context) + stores;
+        let is_passing = usage.loops.binary_search(&inner).is_err();
         if let Some(register) =
             allocation.registers[id].filter(|_| is_passing && passers.iter().all(|known| known.1 != id))
         {

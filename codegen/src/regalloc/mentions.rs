@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use super::{Context, Point, Value};
-use crate::cfg::{Cfg, Groups, Loops};
+use crate::cfg::{Cfg, Groups, Loops, Shape};
 use crate::entity::{Entity, Table};
 use crate::mir::{Block, EXTRA_OPERAND, Function, Inst, PhysReg, Place, Reg, RegSet, Role, Site, SlotKind};
 use crate::tables::{Form, InstInfo, OperandKind, Properties, ValueType, members};
@@ -178,7 +178,7 @@ struct Collector<'a> {
 impl Code {
     pub fn new(function: &mut Function, context: &Context<'_>) -> (Code, Vec<(Point, Ties)>) {
         treat_stack_arguments_as_constants(function, context);
-        let cfg = function.cfg();
+        let Shape { cfg, loops } = function.shape.take().unwrap_or_else(|| function.cfg().into());
         let mut constants = Table::filled(None, function.types.len());
         for (index, inst) in function.constants.iter().enumerate() {
             value_of(inst.reg(0)).into_iter().for_each(|value| constants[value] = Some(index as u32));
@@ -197,7 +197,7 @@ impl Code {
         };
         let mut extents = Table::filled(Extent::default(), function.blocks.len());
         let (mut blocks, mut before_flags) = (Vec::with_capacity(step_count), Vec::with_capacity(step_count));
-        let mut incoming = Vec::new();
+        let mut incoming = Vec::with_capacity(2 * (function.order.len() - 1));
         for &block in &function.order {
             let data = &function.blocks[block];
             let start = 2 * blocks.len() as Point;
@@ -213,7 +213,7 @@ impl Code {
         }
         let Collector { mentions, affinities, clobbers, ties, .. } = collector;
         let code = Code {
-            loops: Loops::new(&cfg),
+            loops,
             cfg,
             incoming: Groups::new(extents.len(), &incoming),
             extents,

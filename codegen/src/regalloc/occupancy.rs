@@ -67,13 +67,16 @@ pub(super) struct Occupancy {
 
 impl Occupancy {
     pub fn new(points: usize) -> Self {
-        Occupancy { taken: Timeline::new(points), owners: vec![Vec::new(); u64::BITS as usize] }
+        Occupancy { taken: Timeline::new(points), owners: Vec::new() }
     }
 
     #[inline]
     pub fn take(&mut self, start: Point, end: Point, units: RegSet, owner: BundleId) {
         self.taken.add(start, end, units);
         for unit in units.units() {
+            if self.owners.len() <= unit {
+                self.owners.resize_with((unit + 1).next_multiple_of(16), Vec::new);
+            }
             if self.owners[unit].is_empty() {
                 self.owners[unit] = vec![BundleId(0); self.taken.0.len()];
             }
@@ -95,7 +98,7 @@ impl Occupancy {
     /// clobber the units at these points.
     pub fn all_owners(&self, start: Point, end: Point, units: RegSet, mut visit: impl FnMut(BundleId) -> bool) -> bool {
         let points = start as usize..end as usize;
-        units.units().filter(|&unit| !self.owners[unit].is_empty()).all(|unit| {
+        units.units().filter(|&unit| self.owners.get(unit).is_some_and(|row| !row.is_empty())).all(|unit| {
             let (taken, owners) = (&self.taken.0[points.clone()], &self.owners[unit][points.clone()]);
             let mut at = 0;
             loop {

@@ -15,7 +15,7 @@ mod stopped;
 mod terms;
 mod trace;
 
-use crate::cfg::{Cfg, Loops};
+use crate::cfg::{Cfg, Shape};
 use crate::entity::Table;
 use crate::lir::{self, Detail, Node, Value, op};
 use crate::mir::{self, Block, Origin, Role};
@@ -75,20 +75,27 @@ impl Classes<'_> {
 }
 
 /// Selects the instructions of a function.
-pub fn select(function: lir::Function, machine: &Machine, settings: &Settings) -> Result<mir::Function, Unselectable> {
-    let (cfg, loops, mut selected) = empty_blocks(&function);
+pub fn select(
+    mut function: lir::Function,
+    machine: &Machine,
+    settings: &Settings,
+) -> Result<mir::Function, Unselectable> {
+    let shape = function.shape.take().unwrap_or_else(|| function.cfg().into());
+    let (Shape { cfg, loops }, mut selected) = (&shape, empty_blocks(&function, &shape));
     let mut classes = Classes { function: &function, of_value: Table::filled(None, function.insts.len()) };
     let mut extractor = Extractor::new(machine, settings, function.insts.len());
-    build(&mut extractor, &mut classes, &selected, &cfg);
+    build(&mut extractor, &mut classes, &selected, cfg);
     extractor.extract()?;
-    let register_of = emit::emit(&mut selected, &extractor, &classes, &cfg);
-    if selected.order.iter().any(|&block| selected.blocks[block].exit != function.blocks[block].exit) {
-        // A branch had a constant condition.
+    let register_of = emit::emit(&mut selected, &extractor, &classes, cfg);
+    let has_folded_branch =
+        selected.order.iter().any(|&block| selected.blocks[block].exit != function.blocks[block].exit);
+    if has_folded_branch {
         selected.order = selected.cfg().dominator_order();
     }
     let class_of = classes.of_value;
     selected.resources = function.resources;
-    sinking::sink(&mut selected, machine, &cfg, &loops);
+    sinking::sink(&mut selected, machine, cfg, loops);
+    selected.shape = (!has_folded_branch).then_some(shape);
     if settings.effort == Effort::Full && machine.goal == Goal::Speed && machine.timing != Timing::default() {
         scheduling::schedule(&mut selected, machine);
     }
@@ -97,14 +104,10 @@ pub fn select(function: lir::Function, machine: &Machine, settings: &Settings) -
     Ok(selected)
 }
 
-/// The shape of a function, and its blocks in order with their frequencies.
-fn empty_blocks(function: &lir::Function) -> (Cfg<Block>, Loops<Block>, mir::Function) {
-    let cfg =
-        Cfg::new(function.blocks.len(), |block: Block| function.blocks[block].edges.iter().map(|edge| edge.target));
-    let loops = Loops::new(&cfg);
-    let blocks = frequency::estimate(function, &cfg, &loops);
-    let selected = mir::Function { blocks, order: cfg.dominator_order(), ..Default::default() };
-    (cfg, loops, selected)
+/// A function's blocks in order, with their frequencies.
+fn empty_blocks(function: &lir::Function, Shape { cfg, loops }: &Shape<Block>) -> mir::Function {
+    let blocks = frequency::estimate(function, cfg, loops);
+    mir::Function { blocks, order: cfg.dominator_order(), ..Default::default() }
 }
 
 /// Fills the graph, dominators first, and tells the extractor what the effects need.

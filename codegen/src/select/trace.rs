@@ -58,11 +58,12 @@ pub fn trace<'m>(
     machine: &'m Machine,
     settings: &Settings,
 ) -> Result<Trace<'m>, Unselectable> {
-    let (cfg, _, blocks) = empty_blocks(function);
+    let shape = function.cfg().into();
+    let blocks = empty_blocks(function, &shape);
     let mut classes = Classes { function, of_value: Table::filled(None, function.insts.len()) };
     let mut extractor = Extractor::new(machine, settings, function.insts.len());
     extractor.graph.applied = Some(Vec::new());
-    build(&mut extractor, &mut classes, &blocks, &cfg);
+    build(&mut extractor, &mut classes, &blocks, &shape.cfg);
     extractor.extract()?;
 
     let seen = vec![false; extractor.graph.id_count()];
