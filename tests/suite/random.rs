@@ -3,14 +3,12 @@
 use std::path::Path;
 
 use libtest_mimic::Trial;
-use xtask::fuzz::{self, Build, VARIATIONS};
+use xtask::fuzz::{Build, Reference, VARIATIONS};
 use xtask::target::{FURTHER_TARGETS, TARGETS, Target};
 
 use crate::{THENAR, trial};
 
 const FUNCTIONS: usize = 32;
-/// llc itself fails on some programs, such as that of 4.
-const SEEDS: [u64; 5] = [1, 2, 3, 6, 5];
 
 pub fn trials() -> Vec<Trial> {
     let on = |targets: &'static [Target], flags: &[&str]| -> Vec<Build<'static>> {
@@ -26,7 +24,9 @@ pub fn trials() -> Vec<Trial> {
         ("variations-m4", varied(m4)),
     ];
     let with_seed = |((name, builds), seed)| {
-        trial(format!("random/{name}"), move |shell| fuzz::compare(shell, Path::new(THENAR), seed, FUNCTIONS, builds))
+        trial(format!("random/{name}"), move |shell| {
+            Reference::new(shell, seed, FUNCTIONS)?.compare(shell, Path::new(THENAR), builds)
+        })
     };
-    groups.into_iter().zip(SEEDS).map(with_seed).collect()
+    groups.into_iter().zip(1..).map(with_seed).collect()
 }

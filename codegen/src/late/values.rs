@@ -295,6 +295,10 @@ impl Follower<'_> {
             };
             if let Some(own) = rank(register) {
                 inst.ops[at] = others.into_iter().filter_map(rank).fold(own, Ord::min).3 as u32;
+                // A size is that of the better order of operands, which may be the only one with a form.
+                if let Some((a, b)) = info.commutes.filter(|_| self.machine.fitting_forms(inst, false) == 0) {
+                    inst.ops.swap(a.into(), b.into());
+                }
             }
         }
     }

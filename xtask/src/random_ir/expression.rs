@@ -179,11 +179,10 @@ impl Writer<'_> {
             2 => {
                 let b = self.operand(ty, depth);
                 let b = self.without_nan(&b, ty);
-                emit!(
-                    self,
-                    "call {ty} @llvm.{}({ty} {a}, {ty} {b})",
-                    pick(self.rng, &["copysign", "minimum", "maximum"])
-                )
+                // llc 22 crashes on the minimum or maximum of doubles.
+                let names: &[&str] =
+                    if ty.lane_bits() == 64 { &["copysign"] } else { &["copysign", "minimum", "maximum"] };
+                emit!(self, "call {ty} @llvm.{}({ty} {a}, {ty} {b})", pick(self.rng, names))
             }
             _ => {
                 let b = self.operand(ty, depth);
