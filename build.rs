@@ -16,7 +16,8 @@ fn main() -> ExitCode {
         eprintln!("error: {EXTRA} has the relative path `{}`; give an absolute one", path.display());
         return ExitCode::FAILURE;
     }
-    if env::var("TARGET").is_ok_and(|target| target.ends_with("-linux-gnu")) {
+    let is_static = env::var("CARGO_CFG_TARGET_FEATURE").is_ok_and(|features| features.contains("crt-static"));
+    if !is_static && env::var("TARGET").is_ok_and(|target| target.ends_with("-linux-gnu")) {
         // Relocating the generated tables would be a third of the time that a command takes for a small file.
         println!("cargo::rustc-link-arg-bins=-no-pie");
     }
