@@ -14,6 +14,12 @@ const SPECIAL_CASE: f32 = 0.6;
 const MAX_ROUNDS: f32 = 64.0;
 const FREQUENCIES: (f32, f32) = (1e-6, 1e9);
 
+/// A key that sorts by falling `weight`, which is not negative, and then by `index`, which is its low half.
+#[inline]
+pub(crate) fn greatest_first(weight: f32, index: u32) -> u64 {
+    u64::from(!weight.to_bits()) << u32::BITS | u64::from(index)
+}
+
 /// The blocks of the machine function, with their edges' probabilities and their frequencies but no code yet.
 pub(crate) fn estimate(function: &Function, cfg: &Cfg<Block>, loops: &Loops<Block>) -> Table<Block, mir::BlockData> {
     let mut blocks: Table<Block, mir::BlockData> = function.blocks.iter().map(|_| mir::BlockData::default()).collect();

@@ -8,6 +8,9 @@ use crate::entity::{Entity, Table};
 use crate::mir::{Block, Function, Inst, PhysReg, Reg, RegSet, Role, Site, SiteId};
 use crate::tables::{Machine, OperandKind, Properties, members};
 
+/// So many operands are looked at without a branch for each, as they vary too much to predict.
+const USUAL_OPERANDS: usize = 3;
+
 /// What an instruction reads and writes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Effects {
@@ -29,12 +32,13 @@ impl Effects {
     pub fn of(machine: &Machine, sites: &Table<SiteId, Site<Reg>>, inst: &Inst) -> Effects {
         let info = machine.info(inst.opcode);
         let (mut reads, mut writes) = (info.reads, info.writes);
-        for at in members(info.uses) {
-            reads |= machine.units(inst.reg(at));
-        }
-        for at in members(info.defs) {
-            writes |= machine.units(inst.reg(at));
-        }
+        let mut add = |at: usize| {
+            let units = machine.units(inst.reg(at));
+            let if_in = |mask: u8| units & RegSet(u64::from(mask >> at & 1).wrapping_neg());
+            (reads, writes) = (reads | if_in(info.uses), writes | if_in(info.defs));
+        };
+        (0..USUAL_OPERANDS).for_each(&mut add);
+        members((info.uses | info.defs) >> USUAL_OPERANDS).for_each(|at| add(USUAL_OPERANDS + at));
         if info.has_list {
             for (operand, &mask) in info.operands.iter().zip(&inst.ops) {
                 match operand.kind {
@@ -124,7 +128,7 @@ impl Liveness {
     fn with(function: &Function, effects_of: impl Fn(&Inst) -> Effects) -> Liveness {
         let nothing = vec![Live::default(); function.blocks.len()];
         let (mut live_in, mut killed, live_out) = (nothing.clone(), nothing.clone(), nothing);
-        let mut work = Vec::new();
+        let mut work = Vec::with_capacity(function.order.len());
         for &block in &function.order {
             let (live, killed) = (&mut live_in[block.index()], &mut killed[block.index()]);
             for inst in function.blocks[block].insts.iter().rev() {
@@ -147,8 +151,10 @@ impl Liveness {
 
     /// A block returns to `work` only when its set grows, which it can do at most once for each unit.
     fn propagate(&mut self, function: &Function, killed: &[Live], mut work: Vec<Block>) {
-        let edges_of = |&block: &Block| function.successors(block).map(move |next| (next.index() as u32, block));
-        let edges: Vec<(u32, Block)> = function.order.iter().flat_map(edges_of).collect();
+        let mut edges: Vec<(u32, Block)> = Vec::with_capacity(2 * function.order.len());
+        for &block in &function.order {
+            function.successors(block).for_each(|next| edges.push((next.0, block)));
+        }
         let predecessors = crate::cfg::Groups::new(function.blocks.len(), &edges);
         while let Some(block) = work.pop() {
             let live = self.live_in[block.index()];

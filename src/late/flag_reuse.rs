@@ -137,8 +137,11 @@ pub(super) fn complete_choices(function: &mut Function, machine: &Machine) {
     for &block in &function.order {
         let insts = &mut function.blocks[block].insts;
         for at in 1..insts.len() {
+            if !insts[at].is_conditional() || insts[at - 1].is_conditional() {
+                continue;
+            }
             let (first, second) = (insts[at - 1], insts[at]);
-            if !second.is_conditional() || first.is_conditional() || !machine.is_removable(&first) {
+            if machine.info(second.opcode).is(Properties::BRANCH) || !machine.is_removable(&first) {
                 continue;
             }
             let (own, other) =

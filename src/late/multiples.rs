@@ -49,6 +49,7 @@ pub(super) fn merge_accesses(function: &mut Function, subtarget: &Subtarget, liv
         }
         let mut live = liveness.live_out(block);
         merger.code.clear();
+        merger.code.reserve(data.insts.len());
         for inst in data.insts.iter().rev() {
             let effects = Effects::of(machine, &function.sites, inst);
             merger.code.push((*inst, effects, live));
@@ -61,6 +62,9 @@ pub(super) fn merge_accesses(function: &mut Function, subtarget: &Subtarget, liv
         let mut at = 0;
         while at < data.insts.len() {
             at = merger.merge_from(at);
+        }
+        if merger.replacements.iter().all(Option::is_none) {
+            continue;
         }
         data.insts.clear();
         for ((inst, ..), replacement) in merger.code.iter().zip(&merger.replacements) {

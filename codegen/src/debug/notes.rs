@@ -91,10 +91,10 @@ pub struct Notes {
 
 impl Notes {
     /// Starts the notes of a legalised function, if its module has debug information. `parts` gives a value's parts.
-    pub(crate) fn start<P: AsRef<[lir::Value]>>(
+    pub(crate) fn start<'c, P: AsRef<[lir::Value]>>(
         module: &Module<'_>,
         global: GlobalId,
-        (body, cfg): (&Body, &Cfg<BlockId>),
+        (body, cfg): (&Body, &dyn Fn() -> &'c Cfg<BlockId>),
         function: &lir::Function,
         parts: impl Fn(ValueId) -> P,
     ) -> Option<Box<Notes>> {
@@ -104,6 +104,7 @@ impl Notes {
         if body.debug_records.is_empty() {
             return Some(notes);
         }
+        let cfg = cfg();
         let sources = Sources { body, function, arguments_stay: arguments_stay(function) };
         let (mut words, mut address) = (Vec::new(), Vec::new());
         for record in &body.debug_records {

@@ -1,6 +1,6 @@
 //! Sends edges past empty blocks, joins blocks that only follow one another, and drops those that nothing reaches.
 
-use super::{PINNED, continue_with, entry_counts};
+use super::{continue_with, count_entries, roots};
 use crate::entity::Table;
 use crate::mir::{Block, Exit, Function};
 
@@ -12,7 +12,6 @@ pub fn simplify_jumps(function: &mut Function) {
     if matches!(function.order[..], [only] if function.blocks[only].edges.is_empty()) {
         return;
     }
-    let mut counts = entry_counts(function);
     for index in 0..function.order.len() {
         let block = function.order[index];
         if matches!(function.blocks[block].exit, Exit::Indirect | Exit::Site) {
@@ -36,8 +35,7 @@ pub fn simplify_jumps(function: &mut Function) {
             (data.exit, data.edges[0].probability) = (Exit::Jump, 1.0);
         }
     }
-    drop_unreachable(function, &mut counts);
-    let counts = entry_counts(function);
+    let counts = drop_unreachable(function);
     let mut is_joined = Table::filled(false, function.blocks.len());
     for &block in &function.order {
         while !is_joined[block] && function.blocks[block].exit == Exit::Jump {
@@ -68,18 +66,17 @@ pub(super) fn take_shortcuts(function: &mut Function, shortcuts: &[((Block, usiz
         function.blocks[source].edges[index].target = function.blocks[passed].edges[way].target;
     }
     if !shortcuts.is_empty() {
-        drop_unreachable(function, &mut entry_counts(function));
+        drop_unreachable(function);
     }
 }
 
-/// Drops the blocks that neither the entry nor a taken address leads to. `counts` is used up.
-fn drop_unreachable(function: &mut Function, counts: &mut Table<Block, u32>) {
-    const REACHED: u32 = u32::MAX;
-    let mut work: Vec<Block> = function.order.iter().copied().filter(|&block| counts[block] >= 2 * PINNED).collect();
+/// Drops the blocks that neither the entry nor a taken address leads to. Gives [`super::entry_counts`] of the rest.
+fn drop_unreachable(function: &mut Function) -> Table<Block, u32> {
+    let mut work = Vec::with_capacity(function.order.len());
+    let mut counts = roots(function, |block| work.push(block));
     while let Some(block) = work.pop() {
-        if std::mem::replace(&mut counts[block], REACHED) != REACHED {
-            work.extend(function.successors(block));
-        }
+        count_entries(&function.blocks[block], &mut counts, |block| work.push(block));
     }
-    function.order.retain(|&block| counts[block] == REACHED);
+    function.order.retain(|&block| counts[block] != 0);
+    counts
 }

@@ -46,15 +46,32 @@ fn total_size(machine: &Machine, insts: &[Inst]) -> u32 {
 
 /// How many ways lead into each block. The entry, and a block that must keep its identity, count as very many.
 pub fn entry_counts(function: &Function) -> Table<Block, u32> {
-    let mut counts = Table::filled(0, function.blocks.len());
-    for &block in &function.order {
-        let data = &function.blocks[block];
-        let weight = if matches!(data.exit, Exit::Indirect | Exit::Site) { PINNED } else { 1 };
-        data.edges.iter().for_each(|edge| counts[edge.target] = (counts[edge.target] + weight).min(2 * PINNED));
-    }
-    function.resources.taken_addresses.iter().for_each(|&(_, block)| counts[block] = 2 * PINNED);
-    counts[Block(0)] = 2 * PINNED;
+    let mut counts = roots(function, drop);
+    function.order.iter().for_each(|&block| count_entries(&function.blocks[block], &mut counts, drop));
     counts
+}
+
+/// The counts before any edge is counted. Each block that has one is `reached`.
+fn roots(function: &Function, mut reached: impl FnMut(Block)) -> Table<Block, u32> {
+    let mut counts = Table::filled(0, function.blocks.len());
+    for block in function.resources.taken_addresses.iter().map(|taken| taken.1).chain([Block(0)]) {
+        if std::mem::replace(&mut counts[block], 2 * PINNED) == 0 {
+            reached(block);
+        }
+    }
+    counts
+}
+
+/// Counts the edges of a block. Each successor that had no count is `reached`.
+#[inline]
+fn count_entries(data: &BlockData, counts: &mut Table<Block, u32>, mut reached: impl FnMut(Block)) {
+    let weight = if matches!(data.exit, Exit::Indirect | Exit::Site) { PINNED } else { 1 };
+    for edge in &data.edges {
+        let count = &mut counts[edge.target];
+        if std::mem::replace(count, (*count + weight).min(2 * PINNED)) == 0 {
+            reached(edge.target);
+        }
+    }
 }
 
 const PINNED: u32 = 1 << 24;

@@ -5,6 +5,7 @@
 
 use super::{PINNED, continue_with, entry_counts, is_plain, total_size, wants_small};
 use crate::entity::Table;
+use crate::frequency::greatest_first;
 use crate::mir::{Block, Exit, Function};
 use crate::tables::{Goal, Machine};
 
@@ -42,7 +43,7 @@ pub fn place_blocks(function: &mut Function, machine: &Machine) {
     }
     let (count, counts) = (function.blocks.len(), entry_counts(function));
     let ranks = ranks(function);
-    let mut edges: Vec<(f32, u32, Block, Block)> = Vec::with_capacity(count * 2);
+    let mut edges: Vec<(u64, Block, Block)> = Vec::with_capacity(count * 2);
     for &block in &function.order {
         let data = &function.blocks[block];
         let can_fall = match data.exit {
@@ -59,19 +60,20 @@ pub fn place_blocks(function: &mut Function, machine: &Machine) {
                 _ => frequency * if is_jump { 1.5 } else { 1.0 },
             };
             let distance = ranks[edge.target].wrapping_sub(ranks[block]);
-            edges.push((value, distance, block, edge.target));
+            edges.push((greatest_first(value, distance), block, edge.target));
         }
     }
-    edges.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
+    edges.sort_by_key(|edge| edge.0);
     let mut chains = Chains {
         next: Table::filled(None, count),
         is_start: Table::filled(true, count),
         other_end: function.blocks.keys().collect(),
     };
-    edges.into_iter().for_each(|(_, _, from, to)| chains.join(from, to));
+    edges.into_iter().for_each(|(_, from, to)| chains.join(from, to));
     let mut starts: Vec<Block> = function.order.iter().copied().filter(|&block| chains.is_start[block]).collect();
     starts.sort_by_cached_key(|&first| chains.blocks(first).map(|block| ranks[block]).min());
-    function.order = starts.into_iter().flat_map(|first| chains.blocks(first)).collect();
+    function.order.clear();
+    starts.into_iter().for_each(|first| function.order.extend(chains.blocks(first)));
 }
 
 /// A topological order of the blocks that keeps each near those that lead to it.

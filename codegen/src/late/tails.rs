@@ -15,7 +15,7 @@ use crate::tables::{Machine, Properties};
 pub fn merge_tails(function: &mut Function, machine: &Machine, jump_bytes: u32) -> bool {
     let count = function.blocks.len();
     let mut work = vec![function.order.clone()];
-    let mut keyed = Vec::new();
+    let mut keyed = Vec::with_capacity(count);
     while let Some(blocks) = work.pop() {
         keyed.clear();
         keyed.extend(

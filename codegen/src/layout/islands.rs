@@ -140,7 +140,8 @@ impl Placement {
     /// Notes the size and kind of each instruction, and what it refers to.
     pub fn survey(&mut self, line: &Line, machine: &Machine, data_opcode: Option<Opcode>) {
         let (reaches, items) = (std::mem::take(&mut self.reaches), Vec::with_capacity(line.insts.len()));
-        *self = Placement { reaches, items, align: 1, ..Placement::default() };
+        let branches = Vec::with_capacity(line.label_count as usize);
+        *self = Placement { reaches, items, branches, align: 1, ..Placement::default() };
         let mut numbers: FxHashMap<Literal, usize> = FxHashMap::default();
         for (at, inst) in line.insts.iter().enumerate() {
             let mut item = Item { bytes: 0, kind: Kind::Plain, glued: inst.glued, barrier: false };

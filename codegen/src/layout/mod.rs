@@ -115,11 +115,8 @@ impl Layout {
     }
 }
 
-/// The operand that is a symbol, a label or a literal. No instruction has two.
+/// [`InstInfo::reference`], with its type.
 #[inline]
 pub fn reference_operand(info: &InstInfo) -> Option<(usize, OperandKind)> {
-    use OperandKind::*;
-    let refers = |kind: &OperandKind| matches!(kind, Symbol | Label | Literal | LiteralSymbol | Literal64);
-    let at = info.operands.iter().position(|operand| refers(&operand.kind))?;
-    Some((at, info.operands[at].kind))
+    info.reference.map(|at| (at.into(), info.operands[at as usize].kind))
 }

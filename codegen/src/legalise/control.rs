@@ -165,7 +165,7 @@ impl Builder<'_> {
         let dispatch = self.dispatch.borrow();
         let place = |block: BlockId| match dispatch.landings.get(&block) {
             Some(&landing) => landing,
-            None => Block(if self.survey.cfg.is_reachable(block) { block.0 } else { 0 }),
+            None => Block(if self.survey.is_reachable(block) { block.0 } else { 0 }),
         };
         self.resources().taken_addresses =
             self.body.addressed_blocks.iter().map(|&(id, block)| (id.0, place(block))).collect();

@@ -162,7 +162,7 @@ impl Builder<'_> {
         };
         let pick = |both: &[_]| Typed { ty, parts: both[usize::from(remainder) * count..][..count].into() };
         if let Some((home, both)) = key.and_then(|key| self.quotients.borrow().get(&key).cloned())
-            && self.survey.cfg.dominates(home, block)
+            && self.survey.cfg(self.body).dominates(home, block)
         {
             return pick(&both);
         }

@@ -30,8 +30,8 @@ impl Builder<'_> {
         self.target.check_convention(self.function.convention)?;
         self.receive(&[]);
         self.take_parameters();
-        for &block in self.survey.cfg.order() {
-            for phi in self.body.block_insts(block).take_while(|&inst| self.body.insts[inst].op == Op::Phi) {
+        for &block in &self.survey.order {
+            for phi in self.body.block_insts(block).take_while(|&inst| matches!(self.body.insts[inst].op, Op::Phi)) {
                 let mut params = Parts::new();
                 self.each_scalar(self.body.insts[phi].ty, &mut |scalar| {
                     params.extend(self.part_types(scalar).map(|ty| self.block_param(Block(block.0), ty)));

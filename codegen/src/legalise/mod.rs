@@ -85,7 +85,8 @@ pub fn legalise(
     let at_function = |error: Error| error.or_at(definition.pos);
     let function = definition.function().ok_or_else(|| at_function(Error::new("only a function has a body")))?;
     let mut out = lir::Function::default();
-    out.insts.reserve(2 * body.value_count());
+    out.insts.reserve(3 * body.value_count() / 2 + 8);
+    out.sites.reserve(body.calls.len() + 2);
     out.blocks.resize_with(body.blocks.len(), Default::default);
     let builder = Builder {
         module,
@@ -107,7 +108,7 @@ pub fn legalise(
         dispatch: RefCell::default(),
     };
     builder.enter().map_err(at_function)?;
-    for &block in builder.survey.cfg.order() {
+    for &block in &builder.survey.order {
         builder.switch_to(Block(block.0));
         builder.out.borrow_mut().blocks[Block(block.0)].insts.reserve(2 * body.block_insts(block).len());
         for id in body.block_insts(block) {
@@ -119,7 +120,7 @@ pub fn legalise(
     builder.finish_frame();
     builder.finish_block_addresses();
     let parts = |value| builder.definitions.borrow().parts(value);
-    let notes = Notes::start(module, global, (body, &builder.survey.cfg), &builder.out.borrow(), parts);
+    let notes = Notes::start(module, global, (body, &|| builder.survey.cfg(body)), &builder.out.borrow(), parts);
     builder.resources().debug = notes;
     Ok(builder.out.into_inner())
 }

@@ -1,9 +1,11 @@
 //! What is learnt about a function before any of it is translated. Afterwards no value is too large to list its parts.
 
+use std::cell::OnceCell;
+
 use rustc_hash::FxHashSet;
 
 use super::values::word_count;
-use crate::cfg::{Cfg, Groups};
+use crate::cfg::{Cfg, Groups, reverse_post_order};
 use crate::entity::Entity;
 use crate::error::{Error, Result};
 use crate::ir::{
@@ -17,7 +19,11 @@ const MAX_PARTS: u64 = 1 << 16;
 const MAX_PRODUCT_BITS: u32 = 1 << 14;
 
 pub(super) struct Survey {
-    pub cfg: Cfg<BlockId>,
+    /// The reachable blocks in reverse post-order, and the position of each block there.
+    pub order: Vec<BlockId>,
+    ranks: Vec<u32>,
+    /// Few functions need it.
+    cfg: OnceCell<Cfg<BlockId>>,
     /// How often each value is an operand, up to 255.
     uses: Vec<u8>,
     /// For each block, the phis that take a value from it, in order, with that value's index in the operand pool.
@@ -31,9 +37,9 @@ pub(super) struct Survey {
 
 impl Survey {
     pub fn new(types: &Types, function: &Function, body: &Body) -> Result<Self> {
-        let cfg = Cfg::new(body.blocks.len(), |block| open_ways(body, body.terminator(block)).iter().copied());
+        let (order, ranks) = reverse_post_order(body.blocks.len(), |block| successors(body, block));
         let mut uses = vec![0u8; body.value_count()];
-        let (mut incoming, mut last_phi) = (Vec::new(), vec![None; body.blocks.len()]);
+        let (mut incoming, mut last_phi) = (Vec::with_capacity(body.blocks.len()), vec![None; body.blocks.len()]);
         let (mut remainders, mut indirect_branches) = (FxHashSet::default(), Vec::new());
         let (mut starts_va_list, mut has_musttail) = (false, false);
         function.params.iter().chain([&function.result]).try_for_each(|&ty| check_size(types, ty))?;
@@ -76,9 +82,27 @@ impl Survey {
                 _ => {}
             }
         }
-        indirect_branches.extend(cfg.order().iter().filter(|&&block| body.terminator(block).op == Op::IndirectBr));
+        indirect_branches.extend(order.iter().filter(|&&block| matches!(body.terminator(block).op, Op::IndirectBr)));
         let incoming = Groups::new(body.blocks.len(), &incoming);
-        Ok(Survey { cfg, uses, incoming, remainders, indirect_branches, starts_va_list, has_musttail })
+        Ok(Survey {
+            order,
+            ranks,
+            cfg: OnceCell::new(),
+            uses,
+            incoming,
+            remainders,
+            indirect_branches,
+            starts_va_list,
+            has_musttail,
+        })
+    }
+
+    pub fn cfg(&self, body: &Body) -> &Cfg<BlockId> {
+        self.cfg.get_or_init(|| Cfg::new(body.blocks.len(), |block| successors(body, block)))
+    }
+
+    pub fn is_reachable(&self, block: BlockId) -> bool {
+        (self.ranks[block.index()] as usize) < self.order.len()
     }
 
     #[inline]
@@ -101,6 +125,10 @@ impl Survey {
     }
 }
 
+fn successors(body: &Body, block: BlockId) -> impl Iterator<Item = BlockId> {
+    open_ways(body, body.terminator(block)).iter().copied()
+}
+
 /// The answer of `llvm.is.constant`.
 pub(super) fn is_constant(operand: Operand) -> bool {
     matches!(operand.value, Value::Bits(_) | Value::Zero)
@@ -111,7 +139,7 @@ pub(super) fn is_constant(operand: Operand) -> bool {
 #[inline]
 pub(super) fn open_ways<'a>(body: &'a Body, terminator: &Inst) -> &'a [BlockId] {
     let targets = body.targets(terminator);
-    if terminator.op == Op::Branch
+    if matches!(terminator.op, Op::Branch)
         && let Value::Local(condition) = body.operands(terminator)[0].value
         && let Some(test) = body.definition(condition).map(|id| &body.insts[id])
         && let Op::Call(call) = test.op

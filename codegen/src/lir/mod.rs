@@ -48,8 +48,8 @@ impl<V: Copy + Default> Node<V> {
     /// The node `op` of `imm` and `values`.
     #[inline]
     pub fn new(op: Op, imm: u32, values: &[V]) -> Self {
-        let mut args = [V::default(); MAX_ARGUMENTS];
-        args[..values.len()].copy_from_slice(values);
+        assert!(values.len() <= MAX_ARGUMENTS);
+        let args = std::array::from_fn(|at| values.get(at).copied().unwrap_or_default());
         Node { op, arity: values.len() as u8, imm, args }
     }
 

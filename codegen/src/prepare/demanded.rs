@@ -58,7 +58,7 @@ pub(super) fn drop_undemanded(function: &mut Function, machine: &Machine) {
 
 /// Goes backwards once, which meets most users before what they read. A value whose demand grows later is met again.
 fn demanded_bits(function: &Function, machine: &Machine) -> Table<Value, u32> {
-    let mut incoming = Vec::new();
+    let mut incoming = Vec::with_capacity(function.blocks.len());
     for edge in function.blocks.iter().flat_map(|block| &block.edges) {
         incoming.extend(function.blocks[edge.target].params.iter().zip(&edge.args).map(|(param, &arg)| (param.0, arg)));
     }

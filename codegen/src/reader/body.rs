@@ -15,7 +15,10 @@ use crate::ir::{BlockId, Body, GlobalId, Operand, Span, Type, Value, ValueId};
 const FIRST_EARLY_USE: u32 = 1 << 31;
 
 /// About the fewest bytes that clang writes for an instruction, on average over a function.
-const BYTES_PER_INSTRUCTION: usize = 36;
+const BYTES_PER_INSTRUCTION: usize = 44;
+/// Likewise, for the room that is made at first.
+const INSTRUCTIONS_PER_BLOCK: usize = 5;
+const INSTRUCTIONS_PER_CALL: usize = 12;
 
 #[derive(Clone, Copy)]
 enum Local {
@@ -84,7 +87,11 @@ impl<'src> Parser<'_, 'src> {
         let expected_insts = blocks.range().len() / BYTES_PER_INSTRUCTION;
         self.body.insts.reserve(expected_insts);
         self.body.operand_pool.reserve(2 * expected_insts);
+        self.body.blocks.reserve(expected_insts / INSTRUCTIONS_PER_BLOCK);
+        self.body.calls.reserve(expected_insts / INSTRUCTIONS_PER_CALL);
+        self.body.attribute_pool.reserve(2 * expected_insts / INSTRUCTIONS_PER_CALL);
         self.locals.numbered.dense.reserve(expected_insts);
+        self.locals.label_uses.reserve(2 * expected_insts / INSTRUCTIONS_PER_BLOCK);
         self.parameters(|parser, _, _, name| {
             let value = ValueId(parser.body.param_count);
             parser.body.param_count += 1;

@@ -84,19 +84,15 @@ impl<'src> Scanner<'src> {
     #[inline]
     pub fn advance(&mut self, len: usize) {
         self.at += len;
-        loop {
-            match self.peek() {
-                b'<'.. => return,
-                b' ' | b'\n' | b'\t' | b'\r' => self.at += 1,
-                b';' => self.at += self.line_len(),
-                _ => return,
-            }
+        self.at += usize::from(self.peek() == b' ');
+        if self.peek() <= b' ' || self.peek() == b';' {
+            self.at += space_len(self.rest());
         }
     }
 
     /// The bytes from here to the end of the line.
     pub fn line_len(&self) -> usize {
-        memchr2(b'\n', b'\r', self.rest()).unwrap_or(self.rest().len())
+        line_len(self.rest())
     }
 
     #[inline]
@@ -170,12 +166,9 @@ impl<'src> Scanner<'src> {
     /// Takes a word of decimal digits that fits in 64 bits.
     #[inline]
     pub fn digits(&mut self) -> Option<u64> {
-        let (mut value, mut len) = (0u64, 0);
-        while let digit @ b'0'..=b'9' = self.peek_at(len) {
-            value = value.checked_mul(10)?.checked_add((digit - b'0').into())?;
-            len += 1;
-        }
-        (len > 0 && !IS_WORD_BYTE[self.peek_at(len) as usize]).then(|| {
+        let rest = self.rest();
+        let (value, len) = rest.first_chunk().and_then(few_digits).or_else(|| many_digits(rest))?;
+        (!IS_WORD_BYTE[self.peek_at(len) as usize]).then(|| {
             self.advance(len);
             value
         })
@@ -196,18 +189,21 @@ impl<'src> Scanner<'src> {
     }
 
     /// Reads `sigil` and a name.
-    #[inline]
+    #[inline(always)]
     pub fn name(&mut self, sigil: u8) -> Result<Name<'src>> {
         if self.prefix(sigil) { self.bare_name() } else { Err(self.expected_token(&[sigil])) }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn bare_name(&mut self) -> Result<Name<'src>> {
-        match self.peek() {
-            b'0'..=b'9' => self.number().map(Name::Number),
-            b'"' => self.raw_string().map(Name::Text),
-            _ => self.expect_keyword("a name", |word| (!word.is_empty()).then_some(Name::Text(word))),
+        if self.peek().is_ascii_digit() { self.number().map(Name::Number) } else { self.text_name().map(Name::Text) }
+    }
+
+    fn text_name(&mut self) -> Result<&'src str> {
+        if self.peek() == b'"' {
+            return self.raw_string();
         }
+        self.expect_keyword("a name", |word| Some(word).filter(|word| !word.is_empty()))
     }
 
     /// Reads `sigil` and the name of a global or a comdat.
@@ -313,6 +309,49 @@ impl<'src> Scanner<'src> {
         let tail = if takes_word { Self { at: self.at + 1, ..*self }.peek_word() } else { "" };
         self.error(format!("expected {what}, found `{}{tail:.LONGEST_QUOTE$}`", first.escape_debug()))
     }
+}
+
+fn line_len(text: &[u8]) -> usize {
+    memchr2(b'\n', b'\r', text).unwrap_or(text.len())
+}
+
+/// The bytes of space and comments that `text` starts with.
+#[inline(never)]
+fn space_len(text: &[u8]) -> usize {
+    if let [b'\n', b' ', b' ', b'%' | b'a'..=b'z' | b'#', ..] = text {
+        return 3;
+    }
+    let mut len = 0;
+    loop {
+        match text.get(len) {
+            Some(b' ' | b'\n' | b'\t' | b'\r') => len += 1,
+            Some(b';') => len += line_len(&text[len..]),
+            _ => return len,
+        }
+    }
+}
+
+/// The value and the number of the digits that start eight bytes, if there are one to seven. It has no branch for each.
+#[inline]
+fn few_digits(bytes: &[u8; 8]) -> Option<(u64, usize)> {
+    const EACH: u64 = u64::MAX / 0xff;
+    let digits = u64::from_le_bytes(*bytes) ^ (EACH * u64::from(b'0'));
+    let above_nine = (digits | digits.wrapping_add(EACH * (0x80 - 10))) & (EACH * 0x80);
+    let len = above_nine.trailing_zeros() / u8::BITS;
+    (1..8).contains(&len).then(|| {
+        // With leading zeros, neighbours are joined into numbers of two, four and eight digits.
+        let ones = digits << (u64::BITS - len * u8::BITS);
+        let twos = (ones * 10 + (ones >> 8)) & 0x00ff_00ff_00ff_00ff;
+        let fours = (twos * 100 + (twos >> 16)) & 0x0000_ffff_0000_ffff;
+        ((fours & 0xffff) * 10_000 + (fours >> 32), len as usize)
+    })
+}
+
+/// The value and the number of the digits that `text` starts with.
+#[inline(never)]
+fn many_digits(text: &[u8]) -> Option<(u64, usize)> {
+    let digits = &text[..text.iter().take_while(|byte| byte.is_ascii_digit()).count()];
+    Some((str::from_utf8(digits).ok()?.parse().ok()?, digits.len()))
 }
 
 /// Undoes `\\` and `\` with two hexadecimal digits. Any other backslash stands for itself.

@@ -76,7 +76,7 @@ impl Parser<'_, '_> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn base_type(&mut self) -> Result<Type> {
         if self.text.eat_word("ptr") {
             Ok(Type::PTR)
@@ -87,6 +87,7 @@ impl Parser<'_, '_> {
         }
     }
 
+    #[inline(never)]
     fn rarer_type(&mut self) -> Result<Type> {
         let start = self.text;
         match self.text.peek() {

@@ -13,6 +13,7 @@ use super::occupancy::{Occupancy, Timeline};
 use super::spill::Piece;
 use crate::Effort;
 use crate::entity::{Entity, Table};
+use crate::frequency::greatest_first;
 use crate::mir::{PhysReg, RegSet};
 use crate::tables::Goal;
 
@@ -59,17 +60,17 @@ pub(super) fn assign<'a>(code: &'a Code, bundles: Bundles, context: &'a Context<
         wished: Timeline::new(code.point_count()),
         bundles,
     };
-    code.clobbers.iter().for_each(|&(at, units)| allocation.occupancy.taken.add(at, at + 1, units));
+    code.clobbers.iter().for_each(|(at, units)| allocation.occupancy.taken.add(at, at + 1, units));
     let mut queue = Vec::with_capacity(allocation.registers.len());
     for (id, bundle) in allocation.bundles.all.entries().filter(|(_, bundle)| !bundle.ranges.is_empty()) {
-        let wishes = bundle.wishes.iter().fold(RegSet::EMPTY, |all, wish| all | context.units(wish.0)) & bundle.allowed;
+        let wishes = bundle.wished & bundle.allowed;
         if !wishes.is_empty() {
             bundle.ranges.iter().for_each(|range| allocation.wished.add(range.start, range.end, wishes));
         }
         // The length to the power 5/8: a long bundle is in the way of others, but not of one for each of its points.
         let root = (bundle.length as f32).sqrt();
         let priority = bundle.spill_cost.clamp(0.0, UNSPILLABLE) / (root * root.sqrt().sqrt());
-        queue.push(u64::from(!priority.to_bits()) << 32 | u64::from(id.0));
+        queue.push(greatest_first(priority, id.0));
     }
     queue.sort_unstable();
     let queue: Vec<BundleId> = queue.into_iter().map(|key| BundleId(key as u32)).collect();
@@ -115,14 +116,37 @@ impl Allocation<'_> {
         if free.is_empty() {
             return;
         }
-        let mut prices = self.prices(id, free);
-        if foresee {
-            self.foresee(id, free, &mut prices);
-        }
-        let best = prices.into_iter().reduce(|best, next| if next.1 < best.1 { next } else { best });
-        if let Some((register, _)) = best.filter(|&(register, _)| self.cost(id, Some(register)) < self.cost(id, None)) {
+        let unwanted = if foresee { self.wished.absent_from(&bundle.ranges, free) } else { free };
+        // Only a discount can beat the first register that costs nothing.
+        let cheap = if bundle.cost_if_dear == 0.0 { RegSet::ALL } else { bundle.cheap };
+        let costless = unwanted & cheap & (self.used | !self.context.callee_saved);
+        let discounted = self.discounted(id) & free;
+        let best = match self.context.registers(bundle.ty, costless).next() {
+            Some((register, _)) if discounted.is_empty() => Some(register),
+            first => {
+                let mut prices = self.prices(id, first.map_or(free, |first| first.1 | discounted));
+                if foresee {
+                    self.foresee(id, unwanted, &mut prices);
+                }
+                prices.iter().reduce(|best, next| if next.1 < best.1 { next } else { best }).map(|best| best.0)
+            }
+        };
+        let gains = |&register: &PhysReg| {
+            bundle.spill_cost >= UNSPILLABLE || self.cost(id, Some(register)) < self.cost(id, None)
+        };
+        if let Some(register) = best.filter(gains) {
             self.give(id, register);
         }
+    }
+
+    /// The registers that a bundle wishes for, and those that its partners have or wish for.
+    #[inline]
+    fn discounted(&self, id: BundleId) -> RegSet {
+        let of_partner = |other: BundleId| match self.registers[other] {
+            Some(register) => self.context.units(register),
+            None => self.bundles.all[other].wished,
+        };
+        self.bundles.partners.of(id.index()).iter().fold(self.bundles.all[id].wished, |all, it| all | of_partner(it.0))
     }
 
     /// What a bundle costs in a register or without one, with all others as they are.
@@ -139,6 +163,7 @@ impl Allocation<'_> {
     }
 
     /// [`Allocation::cost`] for each of `among`, less what they have in common.
+    #[inline(always)]
     fn prices(&self, id: BundleId, among: RegSet) -> Prices {
         let bundle = &self.bundles.all[id];
         let price = |(register, units): (PhysReg, RegSet)| {
@@ -155,19 +180,13 @@ impl Allocation<'_> {
     }
 
     /// Steers away from what others wish for, and towards what partners will likely get.
-    fn foresee(&self, id: BundleId, free: RegSet, prices: &mut Prices) {
+    fn foresee(&self, id: BundleId, unwanted: RegSet, prices: &mut Prices) {
         let bundle = &self.bundles.all[id];
-        let unwanted = self.wished.absent_from(&bundle.ranges, free);
-        if unwanted != free {
-            let frequency = self.code.extents[self.code.block_at(bundle.ranges[0].start)].frequency;
-            let penalty = self.context.cost(2.0, 1.0, frequency) * FORESIGHT;
-            for (register, price) in prices.iter_mut() {
-                if !unwanted.contains(self.context.units(*register))
-                    && bundle.wishes.iter().all(|wish| wish.0 != *register)
-                {
-                    *price += penalty;
-                }
-            }
+        let frequency = self.code.extents[self.code.block_at(bundle.ranges[0].start)].frequency;
+        let penalty = self.context.cost(2.0, 1.0, frequency) * FORESIGHT;
+        for (register, price) in prices.iter_mut() {
+            let units = self.context.units(*register);
+            *price += if unwanted.contains(units) || bundle.wished.contains(units) { 0.0 } else { penalty };
         }
         for &(other, cost) in self.bundles.partners.of(id.index()).iter().filter(|p| self.registers[p.0].is_none()) {
             let partner = &self.bundles.all[other];
@@ -186,12 +205,11 @@ impl Allocation<'_> {
         if now < NEGLIGIBLE || *budget == 0 {
             return false;
         }
-        let mut bids = self.prices(id, bundle.allowed);
+        let bids = self.prices(id, bundle.allowed);
         let Some(&(first, price)) = bids.first() else { return false };
         let common = self.cost(id, Some(first)) - price;
-        bids.retain(|bid| bid.1 + common < now - NEGLIGIBLE);
         let mut offers: SmallVec<[_; 8]> = SmallVec::new();
-        for (register, price) in bids {
+        for &(register, price) in bids.iter().filter(|bid| bid.1 + common < now - NEGLIGIBLE) {
             *budget = budget.saturating_sub(bundle.length.into());
             let gain = now - price - common;
             if let Some((displaced, least_loss)) = self.displaced(id, register, gain) {
@@ -199,10 +217,10 @@ impl Allocation<'_> {
             }
         }
         offers.sort_by(|a, b| a.0.total_cmp(&b.0));
-        offers.into_iter().take(MAX_BIDS).any(|(_, register, displaced)| {
+        offers.iter().take(MAX_BIDS).any(|&(_, register, ref displaced)| {
             let length = displaced.iter().map(|&other| u64::from(self.bundles.all[other].length)).sum();
             *budget = budget.saturating_sub(length);
-            self.try_trade(id, register, &displaced)
+            self.try_trade(id, register, displaced)
         })
     }
 

@@ -3,12 +3,12 @@
 use smallvec::SmallVec;
 
 use super::mentions::{Code, Mention};
-use super::occupancy::Timeline;
 use super::ranges::{Range, Ranges};
 use super::{Context, Point, Value};
 use crate::cfg::Groups;
 use crate::entity;
 use crate::entity::Table;
+use crate::frequency::greatest_first;
 use crate::mir::{Function, PhysReg, RegSet};
 use crate::tables::ValueType;
 
@@ -39,6 +39,8 @@ pub(super) struct Bundle {
     pub cost_if_dear: f32,
     /// Fixed registers that it moves to or from, with the cost of those moves.
     pub wishes: SmallVec<[(PhysReg, f32); 2]>,
+    /// All the units of `wishes`.
+    pub wished: RegSet,
     /// What it costs to have no register, beyond having the best one.
     pub spill_cost: f32,
     /// The cost of loading or computing it once.
@@ -59,7 +61,6 @@ pub(super) struct Bundles {
     pub of: Table<Value, BundleId>,
     /// By bundle: the others that it costs something to be apart from.
     pub partners: Groups<(BundleId, f32)>,
-    pub clobbered: Timeline,
 }
 
 pub(super) fn overlap(a: &[Range], b: &[Range]) -> bool {
@@ -72,18 +73,19 @@ pub(super) fn overlap(a: &[Range], b: &[Range]) -> bool {
 
 impl Bundles {
     pub fn new(code: &Code, ranges: Table<Value, Ranges>, function: &Function, context: &Context<'_>) -> Bundles {
-        let mut clobbered = Timeline::new(code.point_count());
-        code.clobbers.iter().for_each(|&(at, units)| clobbered.add(at, at + 1, units));
-        let single = |(value, ranges): (Value, Ranges)| Bundle::new(code, value, ranges, &clobbered, function, context);
+        let single = |(value, ranges): (Value, Ranges)| Bundle::new(code, value, ranges, function, context);
         let all = code.types.keys().zip(ranges.into_inner()).map(single).collect();
         let of = code.types.keys().map(|value| BundleId(value.0)).collect();
-        let mut bundles = Bundles { all, of, partners: Groups::new(0, &[]), clobbered };
+        let mut bundles = Bundles { all, of, partners: Groups::new(0, &[]) };
 
-        let mut copies: Vec<_> = code.affinities.iter().filter(|affinity| affinity.is_copy).collect();
-        copies.sort_by(|a, b| b.cost.total_cmp(&a.cost));
-        copies.iter().for_each(|copy| bundles.join(copy.values));
+        let mut copies = Vec::with_capacity(code.affinities.len());
+        for (affinity, index) in code.affinities.iter().zip(0..).filter(|pair| pair.0.is_copy) {
+            copies.push(greatest_first(affinity.cost, index));
+        }
+        copies.sort_unstable();
+        copies.iter().for_each(|&key| bundles.join(code.affinities[key as u32 as usize].values));
 
-        let mut partners = Vec::new();
+        let mut partners = Vec::with_capacity(2 * code.affinities.len());
         for affinity in &code.affinities {
             let [a, b] = affinity.values.map(|value| bundles.of[value]);
             if a != b && !overlap(&bundles.all[a].ranges, &bundles.all[b].ranges) {
@@ -125,6 +127,7 @@ impl Bundles {
         }
         bundle.values.extend(other.values);
         other.wishes.into_iter().for_each(|(register, cost)| bundle.wish(register, cost));
+        bundle.wished |= other.wished;
         bundle.allowed &= other.allowed;
         bundle.cheap &= other.cheap;
         bundle.cost_if_dear += other.cost_if_dear;
@@ -162,14 +165,7 @@ fn is_short_lived(code: &Code, value: Value) -> bool {
 }
 
 impl Bundle {
-    fn new(
-        code: &Code,
-        value: Value,
-        ranges: Ranges,
-        clobbered: &Timeline,
-        function: &Function,
-        context: &Context<'_>,
-    ) -> Bundle {
+    fn new(code: &Code, value: Value, ranges: Ranges, function: &Function, context: &Context<'_>) -> Bundle {
         let ty = code.types[value];
         let constant = code.constants[value].map(|index| &function.constants[index as usize]);
         let slot_bytes = if ty == ValueType::I32 { 2.0 } else { 4.0 };
@@ -177,10 +173,11 @@ impl Bundle {
             length: ranges.iter().map(|range| range.end - range.start).sum(),
             values: smallvec::smallvec![value],
             ty,
-            allowed: clobbered.absent_from(&ranges, context.bank(ty).1),
+            allowed: code.clobbers.spared_in(&ranges, context.bank(ty).1),
             cheap: RegSet::ALL,
             cost_if_dear: 0.0,
             wishes: SmallVec::new(),
+            wished: RegSet::EMPTY,
             spill_cost: 0.0,
             reload: Reload { bytes: slot_bytes, cycles: 2.0 },
             ranges,
@@ -204,11 +201,17 @@ impl Bundle {
                 bundle.cheap &= mention.cheap;
                 bundle.cost_if_dear += context.cost(mention.saving, 0.0, 0.0);
             }
-            mention.fixed.into_iter().for_each(|register| bundle.wish(register, copy));
+            if let Some(register) = mention.fixed {
+                bundle.wish(register, copy);
+                bundle.wished |= context.units(register);
+            }
             let is_near = previous.replace(mention).is_some_and(|previous| {
                 previous.block == mention.block
                     && mention.at - previous.at <= NEAR
-                    && !clobbered.absent(previous.at, mention.at, context.bank(ty).1 & !context.callee_saved).is_empty()
+                    && !code
+                        .clobbers
+                        .spared(previous.at, mention.at, context.bank(ty).1 & !context.callee_saved)
+                        .is_empty()
             });
             bundle.spill_cost += match mention.is_write {
                 true => copy,

@@ -6,8 +6,6 @@
 //! no read follows, or whose loads on incoming edges cost at least as much as loading later. This splits a value around
 //! calls, and moves loads of values and constants out of loops.
 
-use std::ops::Range;
-
 use super::assign::Allocation;
 use super::bundles::BundleId;
 use super::mentions::value_of;
@@ -52,23 +50,36 @@ struct Span {
     is_done: bool,
     is_held: bool,
     is_useful: bool,
+    /// What it saves to have the value in this round's register when the span starts.
+    worth: f32,
+    /// For the last span of a block, the cost of the links from it to held spans.
+    outgoing: f32,
+    /// The span that stands for its region, or one nearer to that.
+    leader: u32,
+    /// For an entry span, its links.
+    incoming: (u32, u32),
+}
+
+impl Span {
+    #[inline]
+    fn links<'a>(&self, all: &'a [Link]) -> &'a [Link] {
+        &all[self.incoming.0 as usize..self.incoming.1 as usize]
+    }
 }
 
 /// A way into an entry span, from the span that ends the predecessor or from outside the bundle.
 #[derive(Clone, Copy)]
 struct Link {
     from: u32,
-    to: u32,
     cost: f32,
 }
 
 struct Cache {
     spans: Vec<Span>,
-    /// In the order of `to`.
     links: Vec<Link>,
-    incoming: Vec<Range<u32>>,
-    /// For the last span of each block, the cost of the links from it to held spans.
-    outgoing: Vec<f32>,
+    has_cycle: bool,
+    /// In order, the spans that this round has not yet been seen to drop.
+    held: Vec<u32>,
     last_span: Table<Block, u32>,
     work: Vec<u32>,
 }
@@ -81,22 +92,24 @@ pub(super) fn keep_in_registers(allocation: &mut Allocation<'_>, function: &Func
         return;
     }
     queue.sort_by(|&a, &b| allocation.bundles.all[b].spill_cost.total_cmp(&allocation.bundles.all[a].spill_cost));
+    let room = allocation.code.extents.len() + 16;
     let mut cache = Cache {
-        spans: Vec::new(),
-        links: Vec::new(),
-        incoming: Vec::new(),
-        outgoing: Vec::new(),
+        spans: Vec::with_capacity(room),
+        links: Vec::with_capacity(room),
+        has_cycle: false,
+        held: Vec::with_capacity(room),
         last_span: Table::filled(NONE, allocation.code.extents.len()),
-        work: Vec::new(),
+        work: Vec::with_capacity(room),
     };
     let mut budget = SPAN_BUDGET * allocation.code.point_count();
     for id in queue {
         cache.cut(allocation, id);
         cache.link(allocation, id, function);
+        let mut tried = RegSet::EMPTY;
         for _ in 0..MAX_ROUNDS {
-            if !cache.hold_in_best_register(allocation, id) {
-                break;
-            }
+            let Some(units) = cache.hold_in_best_register(allocation, id, tried) else { break };
+            tried |= units;
+            allocation.used |= units;
         }
         cache.commit(allocation, id);
         let Some(left) = budget.checked_sub(cache.spans.len() + allocation.bundles.all[id].length as usize / 64) else {
@@ -110,7 +123,7 @@ impl Cache {
     /// Takes the bundle's pieces back and cuts its life into spans.
     fn cut(&mut self, allocation: &mut Allocation<'_>, id: BundleId) {
         let (code, context) = (allocation.code, allocation.context);
-        let pieces = std::mem::take(&mut allocation.pieces[id]);
+        let pieces = &allocation.pieces[id];
         pieces
             .iter()
             .for_each(|piece| allocation.occupancy.taken.remove(piece.start, piece.end, context.units(piece.register)));
@@ -166,6 +179,10 @@ impl Cache {
                     is_done: false,
                     is_held: false,
                     is_useful: false,
+                    worth: 0.0,
+                    outgoing: 0.0,
+                    leader: NONE,
+                    incoming: (0, 0),
                 });
                 if piece.end == extent.end {
                     self.last_span[block] = self.spans.len() as u32 - 1;
@@ -179,12 +196,16 @@ impl Cache {
         let (code, context) = (allocation.code, allocation.context);
         let bundle = &allocation.bundles.all[id];
         self.links.clear();
-        self.incoming.clear();
-        for (to, span) in self.spans.iter().enumerate() {
-            let first = self.links.len() as u32;
-            let edges = if span.is_entry { code.incoming.of(span.block.index()) } else { &[] };
-            let params = &function.blocks[span.block].params;
-            let param = params.iter().position(|&param| value_of(param) == Some(span.piece.value));
+        self.has_cycle = false;
+        for to in 0..self.spans.len() {
+            let span = &self.spans[to];
+            if !span.is_entry {
+                continue;
+            }
+            let (first, edges) = (self.links.len() as u32, code.incoming.of(span.block.index()));
+            let position =
+                || function.blocks[span.block].params.iter().position(|&it| value_of(it) == Some(span.piece.value));
+            let param = (code.mentions_of(span.piece.value)[0].at == span.piece.start).then(position).flatten();
             for &(source, index, frequency) in edges {
                 let source_edges = &function.blocks[source].edges;
                 let wanted: Option<Value> =
@@ -203,9 +224,10 @@ impl Cache {
                 } else {
                     context.cost(1.0, 0.5, frequency)
                 };
-                self.links.push(Link { from: if is_ours { last } else { NONE }, to: to as u32, cost });
+                self.links.push(Link { from: if is_ours { last } else { NONE }, cost });
+                self.has_cycle |= is_ours && last >= to as u32;
             }
-            self.incoming.push(first..self.links.len() as u32);
+            self.spans[to].incoming = (first, self.links.len() as u32);
         }
     }
 
@@ -226,14 +248,15 @@ impl Cache {
         let (context, bundle) = (allocation.context, &allocation.bundles.all[id]);
         let mut gains = [0.0f32; u64::BITS as usize];
         // The registers that are free all the way back to an earlier mention or to the start of the block.
-        let (mut reaching, mut certainty) = (RegSet::EMPTY, 1.0);
+        let (mut reaching, mut certainty, mut reached) = (RegSet::EMPTY, 1.0, RegSet::EMPTY);
         for span in &self.spans {
             if !span.continues {
                 (reaching, certainty) = if span.is_entry { (RegSet::ALL, 0.5) } else { (RegSet::EMPTY, 1.0) };
             }
             let free = if span.is_done { RegSet::EMPTY } else { span.free };
             reaching &= free;
-            if matches!(span.kind, Kind::Read | Kind::MovedFrom) {
+            if matches!(span.kind, Kind::Read | Kind::MovedFrom) && !reaching.is_empty() {
+                reached |= reaching;
                 let gain = Self::worth(span, span.wish.map(|_| PhysReg(u8::MAX)), allocation, id) * certainty;
                 let dear = context.cost(2.0, 0.0, 0.0);
                 for unit in reaching.units() {
@@ -254,100 +277,103 @@ impl Cache {
             (gain - context.cost_to_save(register, units, allocation.used), (register, units))
         };
         let best = context
-            .registers(bundle.ty, !tried)
+            .registers(bundle.ty, reached & !tried)
             .map(net)
             .reduce(|best, next| if next.0 > best.0 { next } else { best });
         best.filter(|best| best.0 > 0.0).map(|best| best.1)
     }
 
-    fn hold_in_best_register(&mut self, allocation: &mut Allocation<'_>, id: BundleId) -> bool {
-        let tried = self.tried(allocation);
-        let Some((register, units)) = self.best_register(allocation, id, tried) else { return false };
-        for span in &mut self.spans {
+    /// One round. Gives the register's units if any span got it.
+    fn hold_in_best_register(&mut self, allocation: &Allocation<'_>, id: BundleId, tried: RegSet) -> Option<RegSet> {
+        let (register, units) = self.best_register(allocation, id, tried)?;
+        self.held.clear();
+        for (span, at) in self.spans.iter_mut().zip(0..) {
             span.is_held = !span.is_done && span.free.contains(units);
+            if span.is_held {
+                span.worth = Self::worth(span, Some(register), allocation, id);
+                self.held.push(at);
+            }
         }
-        self.drop_useless(register, allocation, id);
+        self.drop_useless();
         for _ in 0..MAX_SWEEPS {
-            if !self.drop_dear(register, allocation, id) {
+            if !self.drop_dear() {
                 break;
             }
-            self.drop_useless(register, allocation, id);
+            self.drop_useless();
         }
-        if self.drop_losing_regions(register, allocation, id) {
-            self.drop_useless(register, allocation, id);
+        if self.has_cycle && self.drop_losing_regions() {
+            self.drop_useless();
         }
         let mut any = false;
-        for at in 0..self.spans.len() {
-            let span = self.spans[at];
+        for at in self.held.iter().map(|&at| at as usize) {
+            let span = &self.spans[at];
             let joins_next = self.spans.get(at + 1).is_some_and(|next| next.is_held && next.continues);
             let joins_previous = span.is_entry || span.continues && self.spans[at - 1].is_held;
-            if span.is_held && (joins_next || joins_previous || self.outgoing[at] > 0.0) {
+            if joins_next || joins_previous || span.outgoing > 0.0 {
                 (self.spans[at].is_done, self.spans[at].piece.register, any) = (true, register, true);
             }
         }
-        if any {
-            allocation.used |= units;
-        }
-        any
-    }
-
-    fn tried(&self, allocation: &Allocation<'_>) -> RegSet {
-        let done = self.spans.iter().filter(|span| span.is_done);
-        done.fold(RegSet::EMPTY, |tried, span| tried | allocation.context.units(span.piece.register))
+        any.then_some(units)
     }
 
     /// Drops the spans that the value cannot get into, and those from which no held path leads to a read.
-    fn drop_useless(&mut self, register: PhysReg, allocation: &Allocation<'_>, id: BundleId) {
-        for at in 0..self.spans.len() {
-            let span = &self.spans[at];
-            let is_fed = span.is_entry || span.continues && self.spans[at - 1].is_held;
-            let is_held = span.is_held && (is_fed || !matches!(span.kind, Kind::Gap | Kind::MovedFrom));
-            let is_useful =
-                is_held && (span.kind == Kind::Write || Self::worth(span, Some(register), allocation, id) > 0.0);
-            (self.spans[at].is_held, self.spans[at].is_useful) = (is_held, is_useful);
+    fn drop_useless(&mut self) {
+        let Cache { spans, links, held, work, .. } = self;
+        for at in held.iter().map(|&at| at as usize) {
+            let span = &spans[at];
+            let is_fed = span.is_entry | (span.continues & spans[at.saturating_sub(1)].is_held);
+            let is_held = span.is_held & (is_fed | !matches!(span.kind, Kind::Gap | Kind::MovedFrom));
+            let is_useful = is_held & ((span.kind == Kind::Write) | (span.worth > 0.0));
+            (spans[at].is_held, spans[at].is_useful, spans[at].outgoing) = (is_held, is_useful, 0.0);
             if is_useful {
-                self.work.push(at as u32);
+                work.push(at as u32);
             }
         }
-        while let Some(at) = self.work.pop() {
-            let links = &self.links[self.incoming[at as usize].start as usize..self.incoming[at as usize].end as usize];
-            let previous = self.spans[at as usize].continues.then(|| at - 1);
-            for from in links.iter().map(|link| link.from).chain(previous) {
-                if let Some(span) = self.spans.get_mut(from as usize).filter(|span| span.is_held && !span.is_useful) {
+        while let Some(at) = work.pop() {
+            let (own, continues) = (spans[at as usize].links(links), spans[at as usize].continues);
+            let mut reach = |from: u32| {
+                if let Some(span) = spans.get_mut(from as usize).filter(|span| span.is_held & !span.is_useful) {
                     span.is_useful = true;
-                    self.work.push(from);
+                    work.push(from);
                 }
-            }
+            };
+            if continues { reach(at - 1) } else { own.iter().for_each(|link| reach(link.from)) }
         }
-        self.spans.iter_mut().for_each(|span| span.is_held = span.is_useful);
-        self.outgoing.clear();
-        self.outgoing.resize(self.spans.len(), 0.0);
-        for link in self.links.iter().filter(|link| link.from != NONE && self.spans[link.to as usize].is_held) {
-            self.outgoing[link.from as usize] += link.cost;
+        held.retain(|&at| {
+            let span = &mut spans[at as usize];
+            span.is_held = span.is_useful;
+            span.is_held
+        });
+        for &at in held.iter() {
+            for link in spans[at as usize].links(links) {
+                spans.get_mut(link.from as usize).into_iter().for_each(|from| from.outgoing += link.cost);
+            }
         }
     }
 
+    /// What it costs to load on those edges into a span that do not come from a held one.
+    #[inline]
+    fn loads_into(&self, span: &Span) -> f32 {
+        let is_held = |link: &Link| self.spans.get(link.from as usize).is_some_and(|from| from.is_held);
+        span.links(&self.links).iter().map(|link| if is_held(link) { 0.0 } else { link.cost }).sum()
+    }
+
     /// Drops each block's first spans where loading on the edges into them is no cheaper than loading later.
-    fn drop_dear(&mut self, register: PhysReg, allocation: &Allocation<'_>, id: BundleId) -> bool {
+    fn drop_dear(&mut self) -> bool {
         let mut dropped = false;
-        for entry in 0..self.spans.len() {
-            if !self.spans[entry].is_entry || !self.spans[entry].is_held {
-                continue;
-            }
-            let links = &self.links[self.incoming[entry].start as usize..self.incoming[entry].end as usize];
-            let is_held = |link: &Link| self.spans.get(link.from as usize).is_some_and(|from| from.is_held);
-            let loads: f32 = links.iter().filter(|link| !is_held(link)).map(|link| link.cost).sum();
+        for entry in self.held.iter().map(|&at| at as usize) {
+            let loads = self.loads_into(&self.spans[entry]);
             if loads == 0.0 {
                 continue;
             }
             // Without the edges' loads, the value is in no register until its first read that needs one.
             let (mut saving, mut end) = (0.0, entry);
             loop {
-                saving += Self::worth(&self.spans[end], Some(register), allocation, id);
+                saving += self.spans[end].worth;
                 if self.spans[end].kind == Kind::Read {
                     break;
                 }
-                saving += self.outgoing[end];
+                saving += self.spans[end].outgoing;
                 end += 1;
                 if !self.spans.get(end).is_some_and(|next| next.continues && next.is_held) {
                     break;
@@ -363,57 +389,43 @@ impl Cache {
 
     /// Held spans in a cycle support one another, however much it costs to get into them. So each region that edges
     /// connect is judged as a whole too, and left to load within its blocks if that is cheaper.
-    fn drop_losing_regions(&mut self, register: PhysReg, allocation: &Allocation<'_>, id: BundleId) -> bool {
-        if !self.links.iter().any(|link| link.from >= link.to && link.from != NONE) {
-            return false;
-        }
-        // The spans of a block up to its first read or write, by the first of them.
-        let mut leaders: Vec<u32> = Vec::with_capacity(self.spans.len());
-        for (at, span) in self.spans.iter().enumerate() {
-            let follows =
-                span.continues && span.is_held && !matches!(self.spans[at - 1].kind, Kind::Read | Kind::Write);
-            leaders.push(if span.is_entry && span.is_held {
-                at as u32
-            } else if follows {
-                leaders[at - 1]
-            } else {
-                NONE
-            });
-        }
-        let find = |leaders: &mut [u32], mut at: u32| {
-            while at != NONE && leaders[at as usize] != at {
-                let above = leaders[at as usize];
-                leaders[at as usize] = if above == NONE { NONE } else { leaders[above as usize] };
+    fn drop_losing_regions(&mut self) -> bool {
+        let passes = |span: &Span| span.is_held && !matches!(span.kind, Kind::Read | Kind::Write);
+        let find = |spans: &mut [Span], mut at: u32| {
+            while let Some(above) = spans.get(at as usize).map(|span| span.leader).filter(|&above| above != at) {
+                spans[at as usize].leader = spans.get(above as usize).map_or(NONE, |above| above.leader);
                 at = above;
             }
             at
         };
-        let passes = |link: &&Link| {
-            self.spans
-                .get(link.from as usize)
-                .is_some_and(|from| from.is_held && !matches!(from.kind, Kind::Read | Kind::Write))
-        };
-        for link in self.links.iter().filter(passes) {
-            let (from, to) = (find(&mut leaders, link.from), find(&mut leaders, link.to));
-            if from != NONE && to != NONE {
-                leaders[from.max(to) as usize] = from.min(to);
+        // At first, a region is the spans of a block up to its first read or write.
+        for &at in &self.held {
+            let span = &self.spans[at as usize];
+            let previous = span.continues.then(|| &self.spans[at as usize - 1]).filter(|previous| passes(previous));
+            self.spans[at as usize].leader = if span.is_entry { at } else { previous.map_or(NONE, |it| it.leader) };
+        }
+        for &at in &self.held {
+            for link in self.spans[at as usize].links(&self.links) {
+                if self.spans.get(link.from as usize).is_some_and(passes) {
+                    let (from, to) = (find(&mut self.spans, link.from), find(&mut self.spans, at));
+                    if from != NONE {
+                        self.spans[from.max(to) as usize].leader = from.min(to);
+                    }
+                }
             }
         }
-        let regions: Vec<u32> = (0..self.spans.len() as u32).map(|at| find(&mut leaders, at)).collect();
         let mut balances = vec![0.0f32; self.spans.len()];
-        for (span, &region) in self.spans.iter().zip(&regions).filter(|(_, region)| **region != NONE) {
-            balances[region as usize] += Self::worth(span, Some(register), allocation, id);
-        }
-        for link in
-            self.links.iter().filter(|link| !self.spans.get(link.from as usize).is_some_and(|from| from.is_held))
-        {
-            balances.get_mut(regions[link.to as usize] as usize).into_iter().for_each(|balance| *balance -= link.cost);
+        for &at in &self.held {
+            let region = find(&mut self.spans, at);
+            self.spans[at as usize].leader = region;
+            if let Some(balance) = balances.get_mut(region as usize) {
+                *balance += self.spans[at as usize].worth - self.loads_into(&self.spans[at as usize]);
+            }
         }
         let mut dropped = false;
-        for (span, region) in self.spans.iter_mut().zip(regions) {
-            if balances.get(region as usize).is_some_and(|&balance| balance < 0.0)
-                && !matches!(span.kind, Kind::Read | Kind::Write)
-            {
+        for &at in &self.held {
+            let span = &mut self.spans[at as usize];
+            if passes(span) && balances.get(span.leader as usize).is_some_and(|&balance| balance < 0.0) {
                 (span.is_held, dropped) = (false, true);
             }
         }
@@ -422,7 +434,8 @@ impl Cache {
 
     /// Takes the registers of all spans that got one, and gives the other mentions theirs back.
     fn commit(&mut self, allocation: &mut Allocation<'_>, id: BundleId) {
-        let mut pieces: Vec<Piece> = Vec::new();
+        let mut pieces = std::mem::take(&mut allocation.pieces[id]);
+        pieces.clear();
         for span in self.spans.iter().filter(|span| span.is_done || matches!(span.kind, Kind::Read | Kind::Write)) {
             let Piece { start, end, register, .. } = span.piece;
             allocation.occupancy.taken.add(start, end, allocation.context.units(register));

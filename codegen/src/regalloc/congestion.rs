@@ -37,7 +37,7 @@ pub(super) fn relieve(allocation: &mut Allocation<'_>) {
             }
             let wanted =
                 blocks.iter().fold(allocation.context.bank(allocation.bundles.all[needy].ty).1, |wanted, &block| {
-                    allocation.bundles.clobbered.absent(code.extents[block].start, code.extents[block].end, wanted)
+                    code.clobbers.spared(code.extents[block].start, code.extents[block].end, wanted)
                 });
             let fits = |&(cost, _, units): &(f32, BundleId, RegSet)| cost * MARGIN < gain && wanted.meets(units);
             let Some((_, passer, units)) = passers.iter().position(fits).map(|at| passers.remove(at)) else { continue };

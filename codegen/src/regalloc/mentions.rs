@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use super::clobbers::Clobbers;
 use super::{Context, Point, Value};
 use crate::cfg::{Cfg, Groups, Loops, Shape};
 use crate::entity::{Entity, Table};
@@ -64,6 +65,8 @@ pub(super) struct Extent {
     pub start: Point,
     pub end: Point,
     pub frequency: f32,
+    /// Its position in the order.
+    pub position: u32,
     /// Where the instructions start that must stay together at its end.
     pub exit: Point,
 }
@@ -79,7 +82,7 @@ pub(super) struct Code {
     /// By value, in the order of their points.
     pub mentions: Groups<Mention>,
     pub affinities: Vec<Affinity>,
-    pub clobbers: Vec<(Point, RegSet)>,
+    pub clobbers: Clobbers,
     pub types: Table<Value, ValueType>,
     /// The index in `Function::constants` of each value that is one.
     pub constants: Table<Value, Option<u32>>,
@@ -189,8 +192,8 @@ impl Code {
             function,
             constants: &constants,
             mentions: Vec::with_capacity(step_count * 3),
-            affinities: Vec::new(),
-            clobbers: Vec::new(),
+            affinities: Vec::with_capacity(step_count),
+            clobbers: Vec::with_capacity(2 * function.sites.len()),
             ties: Vec::new(),
             block: Block(0),
             frequency: 1.0,
@@ -198,14 +201,15 @@ impl Code {
         let mut extents = Table::filled(Extent::default(), function.blocks.len());
         let (mut blocks, mut before_flags) = (Vec::with_capacity(step_count), Vec::with_capacity(step_count));
         let mut incoming = Vec::with_capacity(2 * (function.order.len() - 1));
-        for &block in &function.order {
+        for (&block, position) in function.order.iter().zip(0..) {
             let data = &function.blocks[block];
             let start = 2 * blocks.len() as Point;
             blocks.resize(blocks.len() + 1 + data.insts.len(), block);
             let end = 2 * blocks.len() as Point;
             before_flags.extend((start..end).step_by(2));
             join_flag_groups(&mut before_flags[start as usize / 2 + 1..], &data.insts, context);
-            extents[block] = Extent { start, end, frequency: data.frequency, exit: before_flags[blocks.len() - 1] };
+            extents[block] =
+                Extent { start, end, frequency: data.frequency, position, exit: before_flags[blocks.len() - 1] };
             collector.collect_block(block, start, end);
             for (index, edge) in data.edges.iter().enumerate() {
                 incoming.push((edge.target.0, (block, index as u32, data.frequency * edge.probability)));
@@ -221,7 +225,7 @@ impl Code {
             before_flags,
             mentions: Groups::new(function.types.len(), &mentions),
             affinities,
-            clobbers,
+            clobbers: Clobbers::new(&clobbers, step_count),
             types: function.types.clone().into(),
             constants,
         };

@@ -16,6 +16,7 @@ mod assign;
 mod bundles;
 mod cache;
 mod check;
+mod clobbers;
 mod congestion;
 mod mentions;
 mod moves;
@@ -65,10 +66,17 @@ struct Context<'a> {
     /// For words, singles and doubles: the registers in the order of preference, and all their units.
     banks: [(Vec<(PhysReg, RegSet)>, RegSet); 3],
     callee_saved: RegSet,
+    rates: Rates,
 }
 
-/// Under [`Goal::Size`], a loop counts as running no more often than this.
-const MAX_FREQUENCY_FOR_SIZE: f32 = 16.0;
+/// What a goal pays for a byte and for a cycle.
+#[derive(Clone, Copy)]
+struct Rates {
+    byte: f32,
+    cycle: f32,
+    /// A loop counts as running no more often than this.
+    most_frequent: f32,
+}
 
 impl<'a> Context<'a> {
     fn new(machine: &'a Machine, target: &'a dyn Registers, effort: Effort) -> Self {
@@ -78,7 +86,12 @@ impl<'a> Context<'a> {
             let all = order.iter().fold(RegSet::EMPTY, |all, &(_, units)| all | units);
             (order, all)
         });
-        Context { machine, target, effort, banks, callee_saved: target.callee_saved() }
+        let rates = match machine.goal {
+            Goal::Size => Rates { byte: 1.0, cycle: 0.02, most_frequent: 16.0 },
+            Goal::Balance => Rates { byte: 1.0, cycle: 0.25, most_frequent: f32::INFINITY },
+            Goal::Speed => Rates { byte: 0.04, cycle: 1.0, most_frequent: f32::INFINITY },
+        };
+        Context { machine, target, effort, banks, callee_saved: target.callee_saved(), rates }
     }
 
     #[inline]
@@ -94,17 +107,14 @@ impl<'a> Context<'a> {
 
     #[inline]
     fn units(&self, register: PhysReg) -> RegSet {
-        self.machine.tables.register(register).units
+        self.machine.units(register.into())
     }
 
     /// The cost of so many bytes that take so many cycles, in a place that runs `frequency` times.
     #[inline]
     fn cost(&self, bytes: f32, cycles: f32, frequency: f32) -> f32 {
-        match self.machine.goal {
-            Goal::Size => bytes + cycles * frequency.min(MAX_FREQUENCY_FOR_SIZE) * 0.02,
-            Goal::Balance => bytes + cycles * frequency * 0.25,
-            Goal::Speed => bytes * 0.04 + cycles * frequency,
-        }
+        let Rates { byte, cycle, most_frequent } = self.rates;
+        bytes * byte + cycles * if frequency < most_frequent { frequency } else { most_frequent } * cycle
     }
 
     /// The cost of starting to use a register, beside those in `used`.

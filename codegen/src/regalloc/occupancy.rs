@@ -7,8 +7,10 @@ use super::bundles::BundleId;
 use super::ranges::Range;
 use crate::mir::RegSet;
 
-/// A scan looks this many points ahead before it asks whether any register is still free.
-const STRIDE: usize = 64;
+/// Points are read and written so many at a time. The last such window of a range overlaps the one before it.
+const WINDOW: usize = 4;
+/// A scan looks at so many windows before it asks whether any register is still free.
+const STRIDE: usize = 8;
 
 /// A set of units for each point.
 pub(super) struct Timeline(Vec<u64>);
@@ -26,12 +28,20 @@ impl Timeline {
     /// Those of `among` that are at none of the points.
     #[inline]
     pub fn absent(&self, start: Point, end: Point, mut among: RegSet) -> RegSet {
-        for points in self.0[start as usize..end as usize].chunks(STRIDE) {
-            among.0 &= !points.iter().fold(0, |all, units| all | units);
-            if among.is_empty() {
+        let points = &self.0[start as usize..end as usize];
+        let union = |all: u64, units: &u64| all | units;
+        let Some(last) = points.last_chunk::<WINDOW>() else {
+            let all = points.last().map_or(0, |last| points[0] | points[points.len() / 2] | last);
+            return among & !RegSet(all);
+        };
+        let mut all = *last;
+        for (count, window) in points.as_chunks::<WINDOW>().0.iter().enumerate() {
+            all = std::array::from_fn(|at| all[at] | window[at]);
+            if count % STRIDE == STRIDE - 1 && RegSet(all.iter().fold(0, union)).contains(among) {
                 break;
             }
         }
+        among.0 &= !all.iter().fold(0, union);
         among
     }
 
@@ -49,12 +59,12 @@ impl Timeline {
 
     #[inline]
     pub fn add(&mut self, start: Point, end: Point, units: RegSet) {
-        self.0[start as usize..end as usize].iter_mut().for_each(|point| *point |= units.0);
+        repeat_over(&mut self.0[start as usize..end as usize], |point| point | units.0);
     }
 
     #[inline]
     pub fn remove(&mut self, start: Point, end: Point, units: RegSet) {
-        self.0[start as usize..end as usize].iter_mut().for_each(|point| *point &= !units.0);
+        repeat_over(&mut self.0[start as usize..end as usize], |point| point & !units.0);
     }
 }
 
@@ -80,7 +90,7 @@ impl Occupancy {
             if self.owners[unit].is_empty() {
                 self.owners[unit] = vec![BundleId(0); self.taken.0.len()];
             }
-            self.owners[unit][start as usize..end as usize].fill(owner);
+            repeat_over(&mut self.owners[unit][start as usize..end as usize], |_| owner);
         }
     }
 
@@ -110,6 +120,19 @@ impl Occupancy {
                 at += run_length(&owners[at..], |other| other.0 ^ owner.0);
             }
         })
+    }
+}
+
+/// Changes each item, some of them twice. Most ranges are short, and this has few branches for those.
+#[inline]
+fn repeat_over<T: Copy>(items: &mut [T], change: impl Fn(T) -> T) {
+    let count = items.len();
+    if let Some(last) = items.last_chunk_mut::<WINDOW>() {
+        let changed = last.map(&change);
+        items.as_chunks_mut::<WINDOW>().0.iter_mut().for_each(|window| *window = window.map(&change));
+        items[count - WINDOW..].copy_from_slice(&changed);
+    } else if count != 0 {
+        [0, count / 2, count - 1].into_iter().for_each(|at| items[at] = change(items[at]));
     }
 }
 

@@ -9,6 +9,7 @@ use super::mentions::{Code, Mention};
 use super::{Point, Value};
 use crate::entity::Table;
 use crate::mir::{Block, Exit, Function};
+use crate::tables::members;
 
 /// Consecutive points at which a value is live.
 #[derive(Clone, Copy, Debug)]
@@ -21,9 +22,12 @@ pub(super) struct Range {
 /// Disjoint ranges in order.
 pub(super) type Ranges = SmallVec<[Range; 2]>;
 
+const WORD: usize = u64::BITS as usize;
+
 pub(super) fn find(code: &Code, function: &Function) -> Table<Value, Ranges> {
-    let mut walk =
-        Walk { code, seen: Table::filled(Seen::default(), code.extents.len()), live: Vec::new(), work: Vec::new() };
+    let count = if function.order.len() > 1 { function.order.len() } else { 0 };
+    let (live, work) = (vec![0; count.div_ceil(WORD)], Vec::with_capacity(count));
+    let mut walk = Walk { code, order: &function.order, live, last_live: 0, live_until: vec![0; count], work };
     let ranges = code.types.keys().map(|value| {
         let mentions = code.mentions_of(value);
         let start = match code.constants[value] {
@@ -54,18 +58,14 @@ fn start_of_constant(code: &Code, function: &Function, mentions: &[Mention]) -> 
     })
 }
 
-/// What the walk for `value` knows of a block.
-#[derive(Clone, Copy, Default)]
-struct Seen {
-    /// One more than the value's number.
-    stamp: u32,
-    live_until: Point,
-}
-
+/// Blocks are named by their positions in the order, where none comes before a dominator.
 struct Walk<'a> {
     code: &'a Code,
-    seen: Table<Block, Seen>,
-    live: Vec<Point>,
+    order: &'a [Block],
+    /// A bit for each block in which the value is live, and the last of those.
+    live: Vec<u64>,
+    last_live: usize,
+    live_until: Vec<Point>,
     work: Vec<Block>,
 }
 
@@ -78,34 +78,38 @@ impl Walk<'_> {
             let end = reads().map(Mention::end).max().unwrap_or(start + 1);
             return smallvec::smallvec![Range { start, end, value }];
         }
-        self.live.clear();
-        self.seen[home] = Seen { stamp: value.0 + 1, live_until: start + 1 };
-        reads().for_each(|read| self.reach(value, read.block, read.end()));
+        let first = code.extents[home].position as usize;
+        self.live[first / WORD] = 1 << (first % WORD);
+        (self.last_live, self.live_until[first]) = (first, start + 1);
+        reads().for_each(|read| self.reach(read.block, read.end()));
         while let Some(block) = self.work.pop() {
-            for &before in code.cfg.predecessors(block) {
-                self.reach(value, before, code.extents[before].end);
+            code.cfg.predecessors(block).iter().for_each(|&before| self.reach(before, code.extents[before].end));
+        }
+        let mut ranges = Ranges::new();
+        let mut range = Range { start, end: start, value };
+        for word in first / WORD..=self.last_live / WORD {
+            for position in members(std::mem::take(&mut self.live[word])).map(|bit| word * WORD + bit) {
+                let start = code.extents[self.order[position]].start.max(start);
+                if start != range.end {
+                    ranges.push(range);
+                    range.start = start;
+                }
+                range.end = self.live_until[position];
             }
         }
-        self.live.sort_unstable();
-        let mut ranges: Ranges = smallvec::smallvec![Range { start, end: self.seen[home].live_until, value }];
-        for &start in &self.live {
-            let end = self.seen[code.block_at(start)].live_until;
-            match ranges.last_mut() {
-                Some(last) if last.end == start => last.end = end,
-                _ => ranges.push(Range { start, end, value }),
-            }
-        }
+        ranges.push(range);
         ranges
     }
 
     #[inline]
-    fn reach(&mut self, value: Value, block: Block, until: Point) {
-        let seen = &mut self.seen[block];
-        if seen.stamp == value.0 + 1 {
-            seen.live_until = seen.live_until.max(until);
+    fn reach(&mut self, block: Block, until: Point) {
+        let position = self.code.extents[block].position as usize;
+        let (word, bit) = (&mut self.live[position / WORD], 1 << (position % WORD));
+        if *word & bit != 0 {
+            self.live_until[position] = self.live_until[position].max(until);
         } else {
-            *seen = Seen { stamp: value.0 + 1, live_until: until };
-            self.live.push(self.code.extents[block].start);
+            *word |= bit;
+            (self.last_live, self.live_until[position]) = (self.last_live.max(position), until);
             self.work.push(block);
         }
     }

@@ -16,6 +16,9 @@ use crate::entity::{Entity, Table};
 use crate::mir::*;
 use crate::tables::{InstInfo, Properties, ValueType, members};
 
+/// Room in a block for what later passes add, such as a jump.
+const SPARE_INSTRUCTIONS: usize = 2;
+
 struct Rewriter<'a> {
     allocation: &'a Allocation<'a>,
     /// By point: the values that enter a register there from their slot or by being computed.
@@ -93,11 +96,12 @@ pub(super) fn rewrite(
         slots: std::mem::take(&mut function.resources.slots),
         used: allocation.used,
         origin: Origin(0),
-        insts: Vec::new(),
+        insts: Vec::with_capacity(32),
     };
     let (loads, late_stores, moves) = (loads(allocation), Default::default(), Vec::new());
     let mut rewriter = Rewriter { allocation, loads, is_stored, slots, ties, late_stores, flags_start: 0, moves, out };
-    for block in std::mem::take(&mut function.order) {
+    let order = Vec::with_capacity(function.order.len() * 3 / 2);
+    for block in std::mem::replace(&mut function.order, order) {
         function.order.push(block);
         rewriter.block(function, block);
     }
@@ -210,6 +214,9 @@ impl Rewriter<'_> {
         if exit == Exit::Jump {
             self.load_at(extent.end - 1);
             self.edge(function, block, 0, true);
+        }
+        if insts.capacity() < self.out.insts.len() {
+            insts = Vec::with_capacity(self.out.insts.len() + SPARE_INSTRUCTIONS);
         }
         insts.clear();
         insts.append(&mut self.out.insts);

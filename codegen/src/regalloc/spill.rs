@@ -44,8 +44,9 @@ pub(super) fn place_mentions(allocation: &mut Allocation<'_>, function: &Functio
 /// A piece, without its register yet, for each instruction's reads of the bundle and for each write.
 fn needs(allocation: &Allocation<'_>, id: BundleId, function: &Function) -> Vec<Piece> {
     let (code, context) = (allocation.code, allocation.context);
-    let mut pieces: Vec<Piece> = Vec::new();
-    for &value in &allocation.bundles.all[id].values {
+    let values = &allocation.bundles.all[id].values;
+    let mut pieces: Vec<Piece> = Vec::with_capacity(values.iter().map(|&value| code.mentions_of(value).len()).sum());
+    for &value in values {
         let mut small = RegSet::ALL;
         if let Some(inst) = code.constants[value].map(|index| &function.constants[index as usize]) {
             small = super::mentions::forms(context, inst, context.machine.info(inst.opcode))
@@ -70,7 +71,7 @@ fn needs(allocation: &Allocation<'_>, id: BundleId, function: &Function) -> Vec<
 /// The registers that a piece could have: those of the allocation order, or else any that its instruction names.
 fn candidates(allocation: &Allocation<'_>, piece: &Piece) -> smallvec::SmallVec<[(PhysReg, RegSet); 16]> {
     let (context, ty) = (allocation.context, allocation.code.types[piece.value]);
-    let allowed = allocation.bundles.clobbered.absent(piece.start, piece.end, piece.allowed);
+    let allowed = allocation.code.clobbers.spared(piece.start, piece.end, piece.allowed);
     if context.bank(ty).1.meets(piece.allowed) {
         return context.registers(ty, allowed).collect();
     }

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::Offer;
 use crate::mir::{MAX_OPERANDS, Operands};
-use crate::tables::{Form, Goal, MAX_BINDINGS, Machine, OperandKind, Source, Step, members};
+use crate::tables::{Form, Goal, Machine, OperandKind, Source, Step, members};
 
 /// A cost. Under [`Goal::Size`] a byte is 64.
 pub(super) type Cost = u32;
@@ -39,14 +39,33 @@ fn rates(goal: Goal) -> (Cost, Cost) {
 pub(crate) struct Prices(Box<[AtomicU64]>);
 
 impl Prices {
-    const INDEX_BITS: u32 = 11;
+    const INDEX_BITS: u32 = 12;
+    const COST_BITS: u32 = 14;
+    const RULE_BITS: u32 = 11;
     /// In an entry's cost, this stands for no cost at all.
-    const NONE: u16 = u16::MAX;
+    const NONE: Cost = (1 << Self::COST_BITS) - 1;
+
+    /// The rule and its immediates in the bits that an entry has for them, if they fit.
+    #[inline]
+    fn key(offer: &Offer, classes: u8) -> Option<u64> {
+        const SMALL_BITS: u32 = 5;
+        let mut key = 0u64;
+        for at in members(u32::from(!classes) & ((1 << offer.count) - 1)) {
+            // Each immediate ends in a bit that tells its width.
+            let (value, is_large) = (offer.bindings[at], offer.bindings[at] >> SMALL_BITS != 0);
+            let width = 1 + if is_large { u32::BITS } else { SMALL_BITS };
+            if key >> (u64::BITS - Self::COST_BITS - Self::RULE_BITS - width) != 0 {
+                return None;
+            }
+            key = key << width | u64::from(value) << 1 | u64::from(is_large);
+        }
+        (offer.rule.0 < (1 << Self::RULE_BITS) - 1).then_some(key << Self::RULE_BITS | u64::from(offer.rule.0))
+    }
 }
 
 impl Default for Prices {
     fn default() -> Self {
-        // The key of all ones has the rule `RuleId::NONE`.
+        // No key is all ones.
         Prices((0..1 << Prices::INDEX_BITS).map(|_| AtomicU64::new(u64::MAX)).collect())
     }
 }
@@ -56,24 +75,20 @@ impl Default for Prices {
 pub(super) fn price(machine: &Machine, offer: &Offer, classes: u8) -> Option<Cost> {
     /// 2^64 divided by the golden ratio.
     const SPREAD: u64 = 0x9e37_79b9_7f4a_7c15;
-    let first = classes.trailing_ones() as usize;
-    let immediate = |at: usize| if classes >> at & 1 == 0 { offer.bindings[at] } else { 0 };
-    if (0..MAX_BINDINGS).any(|at| at != first && immediate(at) != 0) {
-        return work_out(machine, offer);
-    }
-    let key = u64::from(offer.rule.0) << u32::BITS | u64::from(offer.bindings.get(first).copied().unwrap_or(0));
+    let Some(key) = Prices::key(offer, classes) else { return work_out(machine, offer) };
     let slot = &machine.prices.0[(key.wrapping_mul(SPREAD) >> (u64::BITS - Prices::INDEX_BITS)) as usize];
     let entry = slot.load(Relaxed);
-    if entry >> u16::BITS == key {
-        return Some(entry as u16).filter(|&cost| cost != Prices::NONE).map(Cost::from);
+    if entry >> Prices::COST_BITS == key {
+        return Some(entry as Cost & Prices::NONE).filter(|&cost| cost != Prices::NONE);
     }
     let cost = work_out(machine, offer);
-    if cost.is_none_or(|cost| cost < Prices::NONE.into()) {
-        slot.store(key << u16::BITS | u64::from(cost.unwrap_or(Prices::NONE.into())), Relaxed);
+    if cost.is_none_or(|cost| cost < Prices::NONE) {
+        slot.store(key << Prices::COST_BITS | u64::from(cost.unwrap_or(Prices::NONE)), Relaxed);
     }
     cost
 }
 
+#[inline(never)]
 fn work_out(machine: &Machine, offer: &Offer) -> Option<Cost> {
     let rule = machine.tables.rule(offer.rule);
     let (size_rate, cycle_rate) = rates(machine.goal);

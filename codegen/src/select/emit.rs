@@ -47,6 +47,8 @@ pub(super) fn emit(
 ) -> impl Fn(Class) -> Reg + use<> {
     let nowhere = Computed { results: [Reg::NONE; 2], block: Block(0), is_waiting: false };
     let order = out.order.clone();
+    out.sites.reserve_exact(classes.function.sites.len());
+    out.types.reserve(classes.function.insts.len());
     let mut emitter = Emitter {
         out,
         extractor,
@@ -54,7 +56,7 @@ pub(super) fn emit(
         cfg,
         computed: vec![nowhere; extractor.graph.id_count()],
         waiting: Vec::new(),
-        insts: Vec::new(),
+        insts: Vec::with_capacity(32),
         block: Block(0),
         origin: Origin(0),
         effects: 0,

@@ -100,8 +100,6 @@ pub(super) struct Extractor<'m> {
     effects: Vec<Choice>,
     finished: Vec<Class>,
     stack: Vec<u32>,
-    /// The covers of the classes in progress.
-    kept: Vec<Cover>,
 }
 
 impl<'m> Extractor<'m> {
@@ -113,13 +111,12 @@ impl<'m> Extractor<'m> {
             place: Place::default(),
             settings: *settings,
             choices: Vec::with_capacity(values + values / 4 + 64),
-            covers: Vec::with_capacity(2 * values),
+            covers: Vec::with_capacity(5 * values / 2),
             roots: Vec::with_capacity(values),
             required: Vec::with_capacity(values / 2),
             effects: Vec::with_capacity(values / 2),
             finished: Vec::with_capacity(values),
-            stack: Vec::new(),
-            kept: Vec::new(),
+            stack: Vec::with_capacity(16),
         }
     }
 
@@ -292,8 +289,7 @@ impl<'m> Extractor<'m> {
 
     /// Takes the offers from `start` on and chooses among them. Also tells whether one read an unfinished class.
     fn choose(&mut self, start: usize, place: Place, depth: u32) -> (Option<Choice>, bool) {
-        // Covering an input pushes its own on top of these, and takes them off again.
-        let kept = self.kept.len();
+        let mut kept = self.covers.len()..self.covers.len();
         let (mut best, mut was_blocked) = ((0, f32::INFINITY), false);
         'offers: for at in start..self.graph.offers.len() {
             let offer = self.graph.offers[at];
@@ -322,17 +318,21 @@ impl<'m> Extractor<'m> {
                 flow = -MAX_FLOW;
             }
             if flow < best.1 {
-                best = (self.kept.len() - kept, flow);
+                best = (kept.len(), flow);
             }
-            self.kept.push(cover);
+            if kept.end != self.covers.len() {
+                // The covers of an input have come between.
+                self.covers.extend_from_within(kept.clone());
+                kept = self.covers.len() - kept.len()..self.covers.len();
+            }
+            self.covers.push(cover);
+            kept.end += 1;
         }
         self.graph.offers.truncate(start);
-        let first = self.covers.len() as u32;
-        self.covers.extend(self.kept.drain(kept..));
-        let choice = (self.covers.len() as u32 != first).then(|| Choice {
+        let choice = (!kept.is_empty()).then(|| Choice {
             progress: Progress::Covered,
-            covers: first..self.covers.len() as u32,
-            best: first + best.0 as u32,
+            covers: kept.start as u32..kept.end as u32,
+            best: (kept.start + best.0) as u32,
             flow: best.1.min(MAX_FLOW),
             place,
             ..Choice::default()
@@ -415,13 +415,26 @@ impl<'m> Extractor<'m> {
             self.effects[index].best = self.best_exactly(self.effects[index].clone());
         }
         while let Some(class) = self.finished.pop() {
-            let choice = self.choice(class).clone();
-            if choice.needed != 0 {
-                self.choice(class).best = self.best_exactly(choice);
+            let choice = &self.choices[usize::from(class)];
+            if choice.needed != 0 && choice.covers.len() > 1 {
+                self.choice(class).best = self.best_exactly(choice.clone());
             }
         }
     }
 
+    /// Whether a cover reads `class`, itself or through an input that only it would need.
+    #[inline]
+    fn would_need(&self, cover: u32, class: Class) -> bool {
+        self.covers[cover as usize].inputs().any(|input| {
+            let choice = &self.choices[usize::from(input)];
+            input == class
+                || choice.needed == 0
+                    && choice.progress == Progress::Covered
+                    && self.covers[choice.best as usize].inputs().any(|below| below == class)
+        })
+    }
+
+    #[inline]
     fn best_exactly(&mut self, choice: Choice) -> u32 {
         let mut best = choice.best;
         self.place = choice.place;
@@ -430,7 +443,9 @@ impl<'m> Extractor<'m> {
             let change = own(other) - own(best);
             let frees = |input: Class| {
                 let below = &self.choices[usize::from(input)];
-                below.progress == Progress::Covered && (below.needed <= 2 || self.is_repeated(input))
+                below.progress == Progress::Covered
+                    && (below.needed <= 2 || self.is_repeated(input))
+                    && !self.would_need(other, input)
             };
             if change >= 0.0 && !self.covers[best as usize].inputs().any(frees) {
                 continue;

@@ -56,6 +56,8 @@ impl Entry {
 pub struct Offer {
     /// The rule.
     pub rule: RuleId,
+    /// How many bindings there are. The rest are 0.
+    pub count: u8,
     /// The classes and immediates that its right side takes.
     pub bindings: [u32; MAX_BINDINGS],
 }
@@ -113,7 +115,7 @@ impl<'m> Graph<'m> {
             entries,
             depth: 0,
             proposals: Vec::new(),
-            offers: Vec::new(),
+            offers: Vec::with_capacity(32),
             applied: None,
         }
     }
@@ -214,7 +216,7 @@ impl<'m> Graph<'m> {
     pub fn offer(&mut self, rule: RuleId, values: &[u32]) {
         let mut bindings = [0; MAX_BINDINGS];
         bindings[..values.len()].copy_from_slice(values);
-        self.offers.push(Offer { rule, bindings });
+        self.offers.push(Offer { rule, count: values.len() as u8, bindings });
     }
 
     #[inline]

@@ -88,6 +88,21 @@ pub struct OperandInfo {
     pub kind: OperandKind,
 }
 
+impl OperandInfo {
+    /// Finds [`InstInfo::reference`].
+    pub const fn reference_among(operands: &[OperandInfo]) -> Option<u8> {
+        use OperandKind::*;
+        let mut at = 0;
+        while at < operands.len() {
+            if matches!(operands[at].kind, Symbol | Label | Literal | LiteralSymbol | Literal64) {
+                return Some(at as u8);
+            }
+            at += 1;
+        }
+        None
+    }
+}
+
 /// How a number prints.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Style {
@@ -154,6 +169,8 @@ pub struct InstInfo {
     pub uses: u8,
     /// The register operands that it writes, as a mask by index.
     pub defs: u8,
+    /// The operand that is a symbol, a label or a literal. No instruction has two.
+    pub reference: Option<u8>,
     /// Whether it has a list operand.
     pub has_list: bool,
     /// Its properties.

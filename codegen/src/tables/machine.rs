@@ -2,7 +2,10 @@
 
 use super::{Form, FormSet, InstInfo, Predicate, Predicates, Properties, Tables, ValueType, members};
 use crate::lir::Op;
-use crate::mir::{Inst, Opcode, Origin, PhysReg, Reg, RegSet, Slot};
+use crate::mir::{Inst, MAX_OPERANDS, Opcode, Origin, PhysReg, Reg, RegSet, Slot};
+
+/// How many physical registers there can be.
+const PHYSICAL: usize = 1 << u8::BITS;
 
 /// What code is made good for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -62,6 +65,9 @@ pub struct Machine {
     pub counts_rounds: bool,
     /// By opcode, what selection takes each instruction to cost in place of its bytes and cycles. Set likewise.
     pub costs: Option<std::sync::Arc<[u16]>>,
+    instructions: &'static [InstInfo],
+    /// By physical register, and then nothing.
+    units: Box<[RegSet; PHYSICAL + 1]>,
     available: Box<[FormSet]>,
     selectable: Box<[FormSet]>,
     pub(crate) prices: crate::select::Prices,
@@ -77,7 +83,10 @@ impl Machine {
             tables.instructions.iter().map(mask).collect()
         };
         let selectable = forms(&|form| form.registers.iter().all(|&set| set.is_empty() || !reserved.contains(set)));
+        let units = std::array::from_fn(|at| tables.registers.get(at).map_or(RegSet::EMPTY, |info| info.units));
         Machine {
+            instructions: tables.instructions,
+            units: Box::new(units),
             tables,
             predicates,
             goal,
@@ -106,7 +115,7 @@ impl Machine {
     /// The record of an instruction.
     #[inline]
     pub fn info(&self, opcode: Opcode) -> &'static InstInfo {
-        self.tables.info(opcode)
+        &self.instructions[opcode.0 as usize]
     }
 
     /// The forms that exist here.
@@ -124,13 +133,22 @@ impl Machine {
     /// The units of a register operand; none unless it is physical.
     #[inline]
     pub fn units(&self, reg: Reg) -> RegSet {
-        reg.physical().map_or(RegSet::EMPTY, |register| self.tables.register(register).units)
+        self.units[(reg.0 as usize).min(PHYSICAL)]
+    }
+
+    /// The units of those operands that are in `mask`. It has no branch for each, as operands vary too much to predict.
+    #[inline]
+    pub fn operand_units(&self, inst: &Inst, mask: u8) -> [RegSet; MAX_OPERANDS] {
+        std::array::from_fn(|at| self.units(Reg(inst.ops[at] | u32::from(mask >> at & 1).wrapping_sub(1))))
     }
 
     /// The forms that can encode an allocated instruction, labels and literals aside. With `keep_flags`, only those
     /// that leave the flags alone.
     pub fn fitting_forms(&self, inst: &Inst, keep_flags: bool) -> FormSet {
-        let fitting = members(self.forms_for_immediates(inst)).filter(|&form| self.takes(inst, form, keep_flags));
+        let info = self.info(inst.opcode);
+        let units = self.operand_units(inst, info.uses | info.defs);
+        let fitting =
+            members(self.forms_for_immediates(inst)).filter(|&at| takes(&info.forms[at], inst, &units, keep_flags));
         fitting.fold(0, |mask, index| mask | 1 << index)
     }
 
@@ -139,35 +157,27 @@ impl Machine {
         self.available(inst.opcode) & (self.tables.fits)(inst.opcode, &inst.ops, None)
     }
 
-    /// Whether a form takes the registers and the condition of `inst`.
-    #[inline]
-    fn takes(&self, inst: &Inst, form: usize, keep_flags: bool) -> bool {
-        let info = self.info(inst.opcode);
-        let form = &info.forms[form];
-        let ruled_out = if inst.is_conditional() { form.unconditional } else { keep_flags && form.clobbers_flags };
-        !ruled_out
-            && form.tie.is_none_or(|(def, tied)| inst.ops[def as usize] == inst.ops[tied as usize])
-            && members(info.uses | info.defs).all(|at| form.registers[at].contains(self.units(inst.reg(at))))
-    }
-
     /// An allocated instruction in its first smallest form, with operands exchanged if that is smaller.
     pub fn in_best_form(&self, inst: &Inst, keep_flags: bool) -> Option<Inst> {
         let (info, forms) = (self.info(inst.opcode), self.forms_for_immediates(inst));
-        let (mut best, mut bytes) = (None, u8::MAX);
-        let mut consider = |inst: &Inst| {
-            for form in members(forms) {
-                if info.forms[form].bytes < bytes && self.takes(inst, form, keep_flags) {
-                    (best, bytes) = (Some(Inst { form: form as u8, ..*inst }), info.forms[form].bytes);
+        let smallest = |inst: &Inst, mut below: u8| {
+            let (units, mut best) = (self.operand_units(inst, info.uses | info.defs), None);
+            for (at, form) in members(forms).map(|at| (at as u8, &info.forms[at])) {
+                if form.bytes < below && takes(form, inst, &units, keep_flags) {
+                    (best, below) = (Some(at), form.bytes);
                 }
             }
+            (best, below)
         };
-        consider(inst);
+        let (best, bytes) = smallest(inst, u8::MAX);
         if let Some((a, b)) = info.commutes {
             let mut exchanged = *inst;
             exchanged.ops.swap(a as usize, b as usize);
-            consider(&exchanged);
+            if let (Some(form), _) = smallest(&exchanged, bytes) {
+                return Some(Inst { form, ..exchanged });
+            }
         }
-        best
+        best.map(|form| Inst { form, ..*inst })
     }
 
     /// Whether the instruction does nothing but write its outputs, and perhaps the flags.
@@ -180,6 +190,15 @@ impl Machine {
             .with(Properties::RETURNS);
         !self.info(inst.opcode).is(KEPT) && !inst.access.volatile
     }
+}
+
+/// Whether a form takes the condition of `inst` and its registers, which have `units`.
+#[inline]
+fn takes(form: &Form, inst: &Inst, units: &[RegSet; MAX_OPERANDS], keep_flags: bool) -> bool {
+    let ruled_out = if inst.is_conditional() { form.unconditional } else { keep_flags & form.clobbers_flags };
+    let outside = units.iter().zip(form.registers).fold(RegSet::EMPTY, |all, (&units, &set)| all | units & !set);
+    (!ruled_out & outside.is_empty())
+        && form.tie.is_none_or(|(def, tied)| inst.ops[def as usize] == inst.ops[tied as usize])
 }
 
 /// What the register allocator needs from a target beside its tables.

@@ -118,7 +118,7 @@ pub(super) fn instructions(model: &Model) -> TokenStream {
         let operands = operands.list(slots.iter().map(|&at| operand(model, record, at)));
         records.push(quote! {
             InstInfo {
-                name: #name, operands: #operands, uses: #uses, defs: #defs, has_list: #has_list, properties: #properties,
+                name: #name, operands: #operands, reference: OperandInfo::reference_among(#operands), uses: #uses, defs: #defs, has_list: #has_list, properties: #properties,
                 cycles: #cycles, commutes: #commutes, reads: #reads, writes: #writes, forms: &[#(#forms),*],
             }
         });

@@ -19,7 +19,7 @@ struct Flow<'a> {
 
 pub(super) fn verify(body: &Body) -> Result<()> {
     let mut edges = Vec::with_capacity(body.target_pool.len());
-    let mut block_of = Table::default();
+    let mut block_of = Table::from(Vec::with_capacity(body.insts.len()));
     for (block, span) in body.blocks.entries() {
         block_of.resize(span.end as usize, block);
         edges.extend(body.successors(block).iter().map(|target| (target.0, block)));
@@ -41,7 +41,7 @@ pub(super) fn verify(body: &Body) -> Result<()> {
 impl Flow<'_> {
     fn edges_to(&mut self, block: BlockId) -> Result<()> {
         let (body, cfg) = (self.body, &self.cfg);
-        let first = body.block_insts(block).map(|id| &body.insts[id]).find(|inst| inst.op != Op::Phi);
+        let first = body.block_insts(block).map(|id| &body.insts[id]).find(|inst| !matches!(inst.op, Op::Phi));
         let is_pad = first.is_some_and(|inst| matches!(inst.op, Op::LandingPad { .. }));
         let (sources, mut follows_invoke) = (self.sources.of(block.index()), false);
         for &source in sources {
@@ -69,7 +69,7 @@ impl Flow<'_> {
     #[inline]
     fn uses(&mut self, id: InstId, inst: &Inst) -> Result<()> {
         let (body, block) = (self.body, self.block_of[id]);
-        if inst.op == Op::Phi {
+        if matches!(inst.op, Op::Phi) {
             return self.phi(block, inst);
         }
         let dominated = body.operands(inst).iter().all(|operand| self.is_available(operand.value, block, id));

@@ -44,7 +44,7 @@ impl Verifier<'_> {
             let insts = body.insts.get(block.range()).filter(|insts| block.start == end && !insts.is_empty());
             let insts = insts.ok_or_else(|| Error::new("a block is empty or out of place"))?;
             end = block.end;
-            let phis = insts.iter().take_while(|inst| inst.op == Op::Phi).count();
+            let phis = insts.iter().take_while(|inst| matches!(inst.op, Op::Phi)).count();
             for (index, inst) in insts.iter().enumerate() {
                 self.place(inst, index, phis, insts.len())
                     .and_then(|()| self.references(inst))
