@@ -16,18 +16,25 @@ pub struct Groups<T> {
 
 impl<T: Copy> Groups<T> {
     /// Groups `pairs` by their keys, which are below `keys`, keeping their order.
+    #[inline]
     pub fn new(keys: usize, pairs: &[(u32, T)]) -> Self {
+        Self::by(keys, pairs, |pair| pair.0, |pair| pair.1)
+    }
+
+    /// Groups the `item` of each of `all` by its `key`, likewise.
+    pub fn by<S>(keys: usize, all: &[S], key: impl Fn(&S) -> u32, item: impl Fn(&S) -> T) -> Self {
+        let Some(first) = all.first() else { return Groups { starts: Vec::new(), items: Vec::new() } };
         let mut starts = vec![0u32; keys + 2];
-        for &(key, _) in pairs {
-            starts[key as usize + 2] += 1;
+        all.iter().for_each(|it| starts[key(it) as usize + 2] += 1);
+        let mut total = 0;
+        for start in &mut starts {
+            total += *start;
+            *start = total;
         }
-        for key in 2..starts.len() {
-            starts[key] += starts[key - 1];
-        }
-        let mut items: Vec<T> = pairs.iter().map(|pair| pair.1).collect();
-        for &(key, item) in pairs {
-            let next = &mut starts[key as usize + 1];
-            items[*next as usize] = item;
+        let mut items = vec![item(first); all.len()];
+        for it in all {
+            let next = &mut starts[key(it) as usize + 1];
+            items[*next as usize] = item(it);
             *next += 1;
         }
         Groups { starts, items }
@@ -35,14 +42,11 @@ impl<T: Copy> Groups<T> {
 
     /// The items of `key`, which may be beyond the last.
     #[inline]
-    pub fn get(&self, key: usize) -> &[T] {
-        if key + 2 < self.starts.len() { self.of(key) } else { &[] }
-    }
-
-    /// The items of `key`.
-    #[inline]
     pub fn of(&self, key: usize) -> &[T] {
-        &self.items[self.starts[key] as usize..self.starts[key + 1] as usize]
+        match self.starts.get(key..key + 2) {
+            Some(&[start, end]) => &self.items[start as usize..end as usize],
+            _ => &[],
+        }
     }
 }
 

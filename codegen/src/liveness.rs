@@ -28,17 +28,31 @@ pub struct Effects {
 
 impl Effects {
     /// The effects of `inst`, whose function has `sites`. Virtual registers and slots are left out.
-    #[inline]
+    #[inline(always)]
     pub fn of(machine: &Machine, sites: &Table<SiteId, Site<Reg>>, inst: &Inst) -> Effects {
         let info = machine.info(inst.opcode);
         let (mut reads, mut writes) = (info.reads, info.writes);
-        let mut add = |at: usize| {
+        for at in 0..USUAL_OPERANDS {
             let units = machine.units(inst.reg(at));
             let if_in = |mask: u8| units & RegSet(u64::from(mask >> at & 1).wrapping_neg());
             (reads, writes) = (reads | if_in(info.uses), writes | if_in(info.defs));
+        }
+        if ((info.uses | info.defs) >> USUAL_OPERANDS != 0) | info.has_list | info.is(Properties::CALL) {
+            let more = Effects::rarer_units(machine, sites, inst);
+            (reads, writes) = (reads | more.0, writes | more.1);
+        }
+        Effects { reads, writes, ..Effects::on_flags(machine, inst) }
+    }
+
+    /// What later operands, lists and a site read and write.
+    #[inline(never)]
+    fn rarer_units(machine: &Machine, sites: &Table<SiteId, Site<Reg>>, inst: &Inst) -> (RegSet, RegSet) {
+        let info = machine.info(inst.opcode);
+        let later = |mask: u8| {
+            let units = members(mask >> USUAL_OPERANDS).map(|at| machine.units(inst.reg(USUAL_OPERANDS + at)));
+            units.fold(RegSet::EMPTY, |all, units| all | units)
         };
-        (0..USUAL_OPERANDS).for_each(&mut add);
-        members((info.uses | info.defs) >> USUAL_OPERANDS).for_each(|at| add(USUAL_OPERANDS + at));
+        let (mut reads, mut writes) = (later(info.uses), later(info.defs));
         if info.has_list {
             for (operand, &mask) in info.operands.iter().zip(&inst.ops) {
                 match operand.kind {
@@ -56,7 +70,7 @@ impl Effects {
                 *set |= machine.units(operand.value);
             }
         }
-        Effects { reads, writes, ..Effects::on_flags(machine, inst) }
+        (reads, writes)
     }
 
     /// The effects of `inst` on the flags alone.
@@ -64,8 +78,15 @@ impl Effects {
     pub fn on_flags(machine: &Machine, inst: &Inst) -> Effects {
         const WRITES_FLAGS: Properties = Properties::SETS_FLAGS.with(Properties::CLOBBERS_FLAGS).with(Properties::CALL);
         let (info, conditional) = (machine.info(inst.opcode), inst.is_conditional());
-        let reads_flags = conditional || info.is(Properties::READS_FLAGS);
+        let reads_flags = conditional | info.is(Properties::READS_FLAGS);
         Effects { reads_flags, writes_flags: info.is(WRITES_FLAGS), conditional, ..Effects::default() }
+    }
+
+    /// What it surely overwrites.
+    #[inline]
+    fn killed(&self) -> Live {
+        let registers = self.writes & RegSet(u64::from(self.conditional).wrapping_sub(1));
+        Live { registers, flags: self.writes_flags & !self.conditional }
     }
 }
 
@@ -88,12 +109,7 @@ impl Live {
     /// Moves from after an instruction to before it.
     #[inline]
     pub fn step_back(&mut self, effects: &Effects) {
-        if !effects.conditional {
-            self.registers &= !effects.writes;
-            self.flags &= !effects.writes_flags;
-        }
-        self.registers |= effects.reads;
-        self.flags |= effects.reads_flags;
+        *self = self.without(effects.killed()).union(Live { registers: effects.reads, flags: effects.reads_flags });
     }
 
     /// What is live in either.
@@ -102,22 +118,33 @@ impl Live {
         Live { registers: self.registers | other.registers, flags: self.flags | other.flags }
     }
 
+    #[inline]
     fn without(self, other: Live) -> Live {
-        Live { registers: self.registers & !other.registers, flags: self.flags && !other.flags }
+        Live { registers: self.registers & !other.registers, flags: self.flags & !other.flags }
     }
 }
 
 /// What is live at the start and end of each block.
 #[derive(Clone, Debug)]
 pub struct Liveness {
-    live_in: Vec<Live>,
-    live_out: Vec<Live>,
+    blocks: Table<Block, Summary>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Summary {
+    live_in: Live,
+    killed: Live,
+    live_out: Live,
 }
 
 impl Liveness {
     /// Analyses the blocks of [`Function::order`].
     pub fn new(function: &Function, machine: &Machine) -> Liveness {
-        Self::with(function, |inst| Effects::of(machine, &function.sites, inst))
+        Self::with(
+            function,
+            #[inline(always)]
+            |inst| Effects::of(machine, &function.sites, inst),
+        )
     }
 
     /// Analyses the flags alone, which is quicker. No register is live in the result.
@@ -126,43 +153,42 @@ impl Liveness {
     }
 
     fn with(function: &Function, effects_of: impl Fn(&Inst) -> Effects) -> Liveness {
-        let nothing = vec![Live::default(); function.blocks.len()];
-        let (mut live_in, mut killed, live_out) = (nothing.clone(), nothing.clone(), nothing);
-        let mut work = Vec::with_capacity(function.order.len());
+        let mut blocks = Table::filled(Summary::default(), function.blocks.len());
+        let (mut is_any_live, mut edge_count) = (false, 0);
         for &block in &function.order {
-            let (live, killed) = (&mut live_in[block.index()], &mut killed[block.index()]);
+            let (mut live, mut killed) = (Live::default(), Live::default());
             for inst in function.blocks[block].insts.iter().rev() {
                 let effects = effects_of(inst);
                 live.step_back(&effects);
-                if !effects.conditional {
-                    *killed = killed.union(Live { registers: effects.writes, flags: effects.writes_flags });
-                }
+                killed = killed.union(effects.killed());
             }
-            if *live != Live::default() {
-                work.push(block);
-            }
+            blocks[block] = Summary { live_in: live, killed, live_out: Live::default() };
+            is_any_live |= live != Live::default();
+            edge_count += function.blocks[block].edges.len();
         }
-        let mut liveness = Liveness { live_in, live_out };
-        if !work.is_empty() && function.order.iter().any(|&block| !function.blocks[block].edges.is_empty()) {
-            liveness.propagate(function, &killed, work);
+        let mut liveness = Liveness { blocks };
+        if is_any_live && edge_count != 0 {
+            liveness.propagate(function, edge_count);
         }
         liveness
     }
 
     /// A block returns to `work` only when its set grows, which it can do at most once for each unit.
-    fn propagate(&mut self, function: &Function, killed: &[Live], mut work: Vec<Block>) {
-        let mut edges: Vec<(u32, Block)> = Vec::with_capacity(2 * function.order.len());
+    fn propagate(&mut self, function: &Function, edge_count: usize) {
+        let mut work = function.order.clone();
+        work.retain(|&block| self.live_in(block) != Live::default());
+        let mut edges: Vec<(u32, Block)> = Vec::with_capacity(edge_count);
         for &block in &function.order {
             function.successors(block).for_each(|next| edges.push((next.0, block)));
         }
         let predecessors = crate::cfg::Groups::new(function.blocks.len(), &edges);
         while let Some(block) = work.pop() {
-            let live = self.live_in[block.index()];
+            let live = self.live_in(block);
             for &before in predecessors.of(block.index()) {
-                let at = before.index();
-                self.live_out[at] = self.live_out[at].union(live);
-                let grown = self.live_in[at].union(live.without(killed[at]));
-                if std::mem::replace(&mut self.live_in[at], grown) != grown {
+                let Summary { live_in, killed, live_out } = &mut self.blocks[before];
+                *live_out = live_out.union(live);
+                let grown = live_in.union(live.without(*killed));
+                if std::mem::replace(live_in, grown) != grown {
                     work.push(before);
                 }
             }
@@ -172,12 +198,12 @@ impl Liveness {
     /// What is live before the first instruction of `block`.
     #[inline]
     pub fn live_in(&self, block: Block) -> Live {
-        self.live_in[block.index()]
+        self.blocks[block].live_in
     }
 
     /// What is live after the last instruction of `block`.
     #[inline]
     pub fn live_out(&self, block: Block) -> Live {
-        self.live_out[block.index()]
+        self.blocks[block].live_out
     }
 }

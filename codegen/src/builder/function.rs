@@ -9,7 +9,7 @@ use super::{BuildError, Function, Goal, Linkage, Misuse, Module, Owner, Signatur
 use crate::ir::{self, BlockId, Body, InstFlags, Op, Operand, Span, ValueId};
 
 /// Room for a small function, so that it grows no list.
-const USUAL_STEPS: usize = 32;
+const USUAL_STEPS: usize = 16;
 
 /// The result of an operation, a parameter or a constant. It never changes.
 ///

@@ -5,7 +5,6 @@
 //! is tested at its foot only. A copy that loses its last reader here is left for `remove_dead`.
 
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 
 use super::size_of;
 use crate::entity::Table;
@@ -82,19 +81,21 @@ pub fn reuse_values(function: &mut Function, machine: &Machine, target: &dyn Reg
     for index in 0..function.order.len() {
         let block = function.order[index];
         unused.extend(entries[block]);
-        follower.state = entries[block].filter(|_| awaited[block] == 0).map_or(blank, |at| states[at as usize]);
+        follower.state = *entries[block].filter(|_| awaited[block] == 0).map_or(&blank, |at| &states[at as usize]);
         awaited[block] = super::PINNED;
         let mut insts = std::mem::take(&mut function.blocks[block].insts);
         insts.retain_mut(|inst| follower.instruction(function, inst));
         let data = &function.blocks[block];
         for (position, edge) in data.edges.iter().enumerate() {
-            let mut state = follower.state;
+            let (mut state, mut learnt) = (&follower.state, None);
             if let (Exit::Branch, [.., setter, branch]) = (data.exit, &insts[..])
                 && branch.is_conditional()
                 && let Some((register, number)) =
                     knowledge.equality(setter, if position == 0 { branch.cond } else { branch.cond.inverse() })
             {
-                state.learn_number(register, number);
+                let learnt = learnt.insert(*state);
+                learnt.learn_number(register, number);
+                state = learnt;
             }
             let next = &function.blocks[edge.target];
             if let (Exit::Jump | Exit::Branch, Exit::Branch, [setter, branch]) = (data.exit, next.exit, &next.insts[..])
@@ -108,10 +109,14 @@ pub fn reuse_values(function: &mut Function, machine: &Machine, target: &dyn Reg
             }
             awaited[edge.target] -= 1;
             match entries[edge.target] {
-                Some(at) => states[at as usize].meet(&state),
+                Some(at) => states[at as usize].meet(state),
                 None => {
-                    let at = unused.pop().unwrap_or_else(|| (states.push(state), states.len() as u32 - 1).1);
-                    (states[at as usize], entries[edge.target]) = (state, Some(at));
+                    let at = unused.pop().unwrap_or_else(|| states.len() as u32);
+                    match states.get_mut(at as usize) {
+                        Some(place) => *place = *state,
+                        None => states.push(*state),
+                    }
+                    entries[edge.target] = Some(at);
                 }
             }
         }
@@ -124,6 +129,11 @@ impl State {
     fn number_in(&self, register: Reg) -> Option<u32> {
         let identity = *self.registers.get(register.0 as usize)?;
         (identity & !Identity::from(u32::MAX) == NUMBER).then_some(identity as u32)
+    }
+
+    #[inline]
+    fn holders(&self, identity: Identity) -> RegSet {
+        RegSet(self.registers.iter().rfold(0, |set, &held| set << 1 | u64::from(held == identity)))
     }
 
     fn meet(&mut self, other: &State) {
@@ -277,9 +287,7 @@ impl Follower<'_> {
             if identity == 0 || matches!(info.operands[at].kind, OperandKind::Tied(_)) || info.is(Properties::CALL) {
                 continue;
             }
-            let others =
-                self.usable.units().filter(|&other| other != register && self.state.registers[other] == identity);
-            let others: SmallVec<[usize; 4]> = others.collect();
+            let others = self.state.holders(identity) & self.usable & !RegSet(1 << register);
             // An output that is written early, or written back, must stay apart from the inputs.
             if others.is_empty()
                 || info.defs.count_ones() > 1
@@ -294,7 +302,7 @@ impl Follower<'_> {
                 size_of(self.machine, &changed).map(|size| (size, choice != source, choice != register, choice))
             };
             if let Some(own) = rank(register) {
-                inst.ops[at] = others.into_iter().filter_map(rank).fold(own, Ord::min).3 as u32;
+                inst.ops[at] = others.units().filter_map(rank).fold(own, Ord::min).3 as u32;
                 // A size is that of the better order of operands, which may be the only one with a form.
                 if let Some((a, b)) = info.commutes.filter(|_| self.machine.fitting_forms(inst, false) == 0) {
                     inst.ops.swap(a.into(), b.into());

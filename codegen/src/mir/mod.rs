@@ -42,6 +42,9 @@ impl Origin {
     pub const NONE: Origin = Origin(u32::MAX);
 }
 
+/// Room for so many instructions is enough for most blocks.
+pub(crate) const USUAL_BLOCK: usize = 24;
+
 /// How a block ends, and what its successors mean.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Exit {

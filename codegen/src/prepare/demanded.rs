@@ -4,7 +4,7 @@
 
 use crate::cfg::Groups;
 use crate::entity::{Entity, Table};
-use crate::lir::{Detail, Function, Inst, Node, Value, op};
+use crate::lir::{Detail, Function, Inst, MAX_ARGUMENTS, Node, Value, op};
 use crate::mir::Role;
 use crate::tables::{Machine, Properties};
 
@@ -28,21 +28,32 @@ pub(super) fn drop_undemanded(function: &mut Function, machine: &Machine) {
     for block in function.blocks.keys() {
         let mut insts = std::mem::take(&mut function.blocks[block].insts);
         insts.retain(|&value| {
-            let is_halved = || demanded[value] == LOW_HALF && low_half(&function.insts[value].node, machine).is_some();
-            demanded[value] != 0 && !is_halved() || is_kept(&function.insts[value], machine)
-        });
-        for &value in &insts {
-            let pair = function.insts[value].node.args[0];
-            if function.insts[value].node.op == op::LOW && demanded[pair] == LOW_HALF {
+            let (inst, wanted) = (&function.insts[value], demanded[value]);
+            if wanted <= LOW_HALF && (wanted == 0 || low_half(&inst.node, machine).is_some()) {
+                return is_kept(inst, machine);
+            }
+            let pair = inst.node.args[0];
+            if inst.node.op == op::LOW && demanded[pair] == LOW_HALF {
                 let whole = function.insts[pair].node;
                 let half = low_half(&whole, machine)
                     .map(|(operator, at)| Node::new(operator, 0, &at.map(|at| whole.args[at])));
-                function.insts[value].node = half.unwrap_or(function.insts[value].node);
-                continue;
+                function.insts[value].node = half.unwrap_or(inst.node);
+            } else if wanted != ALL || matches!(inst.node.op, op::SEXT8 | op::SEXT16 | op::AND) {
+                thin_out(function, value, &demanded);
             }
-            thin_out(function, value, &demanded);
-        }
+            true
+        });
         function.blocks[block].insts = insts;
+    }
+    let is_dropped = |&param: &Value| demanded[param] == 0;
+    if function.blocks.iter().any(|block| block.params.iter().any(is_dropped)) {
+        drop_parameters(function, &demanded);
+    }
+    crate::debug::Notes::forget_inexact(function, &demanded);
+}
+
+fn drop_parameters(function: &mut Function, demanded: &Table<Value, u32>) {
+    for block in function.blocks.keys() {
         for edge in 0..function.blocks[block].edges.len() {
             let mut args = std::mem::take(&mut function.blocks[block].edges[edge].args);
             let mut params = function.blocks[function.blocks[block].edges[edge].target].params.iter();
@@ -53,7 +64,6 @@ pub(super) fn drop_undemanded(function: &mut Function, machine: &Machine) {
     for block in function.blocks.iter_mut() {
         block.params.retain(|&mut param| demanded[param] != 0);
     }
-    crate::debug::Notes::forget_inexact(function, &demanded);
 }
 
 /// Goes backwards once, which meets most users before what they read. A value whose demand grows later is met again.
@@ -77,12 +87,14 @@ fn demanded_bits(function: &Function, machine: &Machine) -> Table<Value, u32> {
         } else if bits == 0 {
             return;
         } else if node.op == op::OPAQUE {
-            return incoming.get(value.index()).iter().for_each(|&arg| demands.add(arg, bits));
+            return incoming.of(value.index()).iter().for_each(|&arg| demands.add(arg, bits));
         }
-        let half = (bits == LOW_HALF).then(|| low_half(node, machine)).flatten();
-        for (at, &arg) in node.args().iter().enumerate().filter(|(at, _)| half.is_none_or(|half| half.1.contains(at))) {
+        if let Some((_, halves)) = (bits == LOW_HALF).then(|| low_half(node, machine)).flatten() {
+            return halves.into_iter().for_each(|at| demands.add(node.args[at], ALL));
+        }
+        for (&arg, bits) in node.args().iter().zip(demands_on_arguments(function, node, bits)) {
             // A node needs all its arguments to exist, so at least one bit of each counts as read.
-            demands.add(arg, demand_on(function, node, at, bits).max(1));
+            demands.add(arg, bits.max(1));
         }
     };
     for block in function.blocks.iter().rev() {
@@ -121,27 +133,29 @@ fn is_kept(inst: &Inst, machine: &Machine) -> bool {
     is_volatile || properties != Properties::PURE && properties != Properties::LOAD
 }
 
-/// The bits of the argument `at` that decide the bits `wanted` of a node.
+/// The bits of each argument that decide the bits `wanted` of a node.
 #[inline]
-fn demand_on(function: &Function, node: &Node, at: usize, wanted: u32) -> u32 {
+fn demands_on_arguments(function: &Function, node: &Node, wanted: u32) -> [u32; MAX_ARGUMENTS] {
     let up_to_highest = || ALL.checked_shr(wanted.leading_zeros()).unwrap_or(0);
-    let other = || function.constant(node.args[1 - at]);
-    let amount = || other().filter(|&by| by < 32);
+    let mask = |at: usize| function.constant(node.args[at]).unwrap_or(ALL);
+    let amount = || function.constant(node.args[1]).filter(|&by| by < 32);
     let extended = |field: u32| wanted & field | if wanted & !field != 0 { field / 2 + 1 } else { 0 };
-    match (node.op, at) {
-        (op::AND, _) => wanted & other().unwrap_or(ALL),
-        (op::OR | op::XOR, _) | (op::SELECT, 1 | 2) => wanted,
-        (op::ADD | op::SUB | op::MUL, _) => up_to_highest(),
-        (op::SHL, 0) => amount().map_or(up_to_highest(), |by| wanted >> by),
-        (op::LSHR, 0) => amount().map_or(ALL, |by| wanted << by),
-        (op::ASHR, 0) => amount().map_or(ALL, |by| extended(ALL >> by) << by),
-        (op::SEXT8, _) => extended(0xff),
-        (op::SEXT16, _) => extended(0xffff),
-        (op::LOW, _) => LOW_HALF,
-        (op::STORE8, 0) => 0xff,
-        (op::STORE16, 0) => 0xffff,
+    let first = match node.op {
+        op::AND => return [wanted & mask(1), wanted & mask(0), ALL, ALL],
+        op::OR | op::XOR => return [wanted; MAX_ARGUMENTS],
+        op::SELECT => return [ALL, wanted, wanted, ALL],
+        op::ADD | op::SUB | op::MUL => return [up_to_highest(); MAX_ARGUMENTS],
+        op::SHL => amount().map_or(up_to_highest(), |by| wanted >> by),
+        op::LSHR => amount().map_or(ALL, |by| wanted << by),
+        op::ASHR => amount().map_or(ALL, |by| extended(ALL >> by) << by),
+        op::SEXT8 => extended(0xff),
+        op::SEXT16 => extended(0xffff),
+        op::LOW => LOW_HALF,
+        op::STORE8 => 0xff,
+        op::STORE16 => 0xffff,
         _ => ALL,
-    }
+    };
+    [first, ALL, ALL, ALL]
 }
 
 /// Makes `value` simpler in its undemanded bits. What does nothing becomes `add` of 0, which selection drops.

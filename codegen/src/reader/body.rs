@@ -38,12 +38,17 @@ pub(super) struct Locals<'src> {
 }
 
 impl<'src> Locals<'src> {
-    #[inline]
+    #[inline(always)]
     fn get(&self, name: Name<'src>) -> Option<Local> {
         match name {
             Name::Number(number) => self.numbered.get(number),
-            Name::Text(text) => self.named.get(text).copied(),
+            Name::Text(text) => self.named(text),
         }
+    }
+
+    #[inline(never)]
+    fn named(&self, text: &str) -> Option<Local> {
+        self.named.get(text).copied()
     }
 
     #[inline]

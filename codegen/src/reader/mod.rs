@@ -70,9 +70,15 @@ impl<T> Default for Numbered<T> {
 impl<T: Copy> Numbered<T> {
     const LONGEST_DENSE_GAP: usize = 64;
 
-    #[inline]
+    #[inline(always)]
     fn get(&self, number: u32) -> Option<T> {
-        self.dense.get(number as usize).copied().flatten().or_else(|| self.sparse.get(&number).copied())
+        let dense = self.dense.get(number as usize).copied().flatten();
+        if dense.is_some() || self.sparse.is_empty() { dense } else { self.get_sparse(number) }
+    }
+
+    #[cold]
+    fn get_sparse(&self, number: u32) -> Option<T> {
+        self.sparse.get(&number).copied()
     }
 
     /// Says whether `number` was free.

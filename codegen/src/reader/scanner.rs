@@ -81,12 +81,12 @@ impl<'src> Scanner<'src> {
     }
 
     /// Takes a token of `len` bytes.
-    #[inline]
+    #[inline(always)]
     pub fn advance(&mut self, len: usize) {
         self.at += len;
         self.at += usize::from(self.peek() == b' ');
         if self.peek() <= b' ' || self.peek() == b';' {
-            self.at += space_len(self.rest());
+            self.at = behind_space(self.text.as_bytes(), self.at);
         }
     }
 
@@ -164,7 +164,7 @@ impl<'src> Scanner<'src> {
     }
 
     /// Takes a word of decimal digits that fits in 64 bits.
-    #[inline]
+    #[inline(always)]
     pub fn digits(&mut self) -> Option<u64> {
         let rest = self.rest();
         let (value, len) = rest.first_chunk().and_then(few_digits).or_else(|| many_digits(rest))?;
@@ -174,10 +174,11 @@ impl<'src> Scanner<'src> {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn number(&mut self) -> Result<u32> {
-        let start = *self;
-        self.digits().and_then(|value| value.try_into().ok()).ok_or_else(|| start.expected("a number below 2^32"))
+        let at = self.at;
+        let refuse = |text: &str| Scanner { text, at }.expected("a number below 2^32");
+        self.digits().and_then(|value| value.try_into().ok()).ok_or_else(|| refuse(self.text))
     }
 
     /// Steps over a one-byte prefix that belongs to the token after it.
@@ -315,18 +316,19 @@ fn line_len(text: &[u8]) -> usize {
     memchr2(b'\n', b'\r', text).unwrap_or(text.len())
 }
 
-/// The bytes of space and comments that `text` starts with.
+/// Where the space and the comments from `at` on end.
 #[inline(never)]
-fn space_len(text: &[u8]) -> usize {
-    if let [b'\n', b' ', b' ', b'%' | b'a'..=b'z' | b'#', ..] = text {
-        return 3;
-    }
-    let mut len = 0;
+fn behind_space(text: &[u8], mut at: usize) -> usize {
+    const INDENT: &[u8] = b"\n  ";
+    const BLANKS: &[u8] = &[b' '; 8];
+    at += if text[at..].starts_with(INDENT) { INDENT.len() } else { 0 };
     loop {
-        match text.get(len) {
-            Some(b' ' | b'\n' | b'\t' | b'\r') => len += 1,
-            Some(b';') => len += line_len(&text[len..]),
-            _ => return len,
+        match text.get(at) {
+            // Many stand between a label and its comment.
+            Some(b' ') if text[at..].starts_with(BLANKS) => at += BLANKS.len(),
+            Some(b' ' | b'\n' | b'\t' | b'\r') => at += 1,
+            Some(b';') => at += line_len(&text[at..]),
+            _ => return at,
         }
     }
 }

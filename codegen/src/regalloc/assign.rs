@@ -43,6 +43,8 @@ pub(super) struct Allocation<'a> {
     pub used: RegSet,
     /// The registers that bundles wish for, where those live.
     wished: Timeline,
+    /// For each bundle that a trade has asked about, the registers that were then free throughout its life.
+    refuges: Table<BundleId, Option<RegSet>>,
 }
 
 /// Each register's cost for one bundle, in the order of preference.
@@ -57,6 +59,7 @@ pub(super) fn assign<'a>(code: &'a Code, bundles: Bundles, context: &'a Context<
         pieces: Table::filled(Vec::new(), bundles.all.len()),
         used: code.clobbers.iter().fold(RegSet::EMPTY, |used, clobber| used | clobber.1),
         banned: Vec::new(),
+        refuges: Table::default(),
         wished: Timeline::new(code.point_count()),
         bundles,
     };
@@ -205,12 +208,12 @@ impl Allocation<'_> {
         if now < NEGLIGIBLE || *budget == 0 {
             return false;
         }
-        let bids = self.prices(id, bundle.allowed);
+        let (bids, length) = (self.prices(id, bundle.allowed), bundle.length);
         let Some(&(first, price)) = bids.first() else { return false };
         let common = self.cost(id, Some(first)) - price;
         let mut offers: SmallVec<[_; 8]> = SmallVec::new();
         for &(register, price) in bids.iter().filter(|bid| bid.1 + common < now - NEGLIGIBLE) {
-            *budget = budget.saturating_sub(bundle.length.into());
+            *budget = budget.saturating_sub(length.into());
             let gain = now - price - common;
             if let Some((displaced, least_loss)) = self.displaced(id, register, gain) {
                 offers.push((least_loss - gain, register, displaced));
@@ -225,7 +228,7 @@ impl Allocation<'_> {
     }
 
     /// The bundles that hold `register` while `id` lives, with a guess at what they would lose.
-    fn displaced(&self, id: BundleId, register: PhysReg, gain: f32) -> Option<(SmallVec<[BundleId; 4]>, f32)> {
+    fn displaced(&mut self, id: BundleId, register: PhysReg, gain: f32) -> Option<(SmallVec<[BundleId; 4]>, f32)> {
         let (mut displaced, units) = (SmallVec::<[BundleId; 4]>::new(), self.context.units(register));
         let is_few = self.bundles.all[id].ranges.iter().all(|range| {
             self.occupancy.all_owners(range.start, range.end, units, |owner| {
@@ -240,9 +243,11 @@ impl Allocation<'_> {
         }
         let released = self.registers[id].map_or(RegSet::EMPTY, |own| self.context.units(own));
         let mut loss = 0.0;
+        self.refuges.resize(self.registers.len(), None);
         for &other in &displaced {
             let bundle = &self.bundles.all[other];
-            let free = (self.occupancy.taken.absent_from(&bundle.ranges, bundle.allowed) | released) & bundle.allowed;
+            let find = || self.occupancy.taken.absent_from(&bundle.ranges, bundle.allowed);
+            let free = (*self.refuges[other].get_or_insert_with(find) | released) & bundle.allowed;
             let choices = self.context.registers(bundle.ty, free & !units).map(|choice| Some(choice.0)).chain([None]);
             let best = choices.map(|choice| self.cost(other, choice)).fold(f32::INFINITY, f32::min);
             loss += best - self.cost(other, self.registers[other]);
@@ -261,6 +266,7 @@ impl Allocation<'_> {
         for &bundle in displaced.iter().chain([&id]) {
             change -= f64::from(self.cost(bundle, self.registers[bundle]));
             before.push((bundle, self.withdraw(bundle)));
+            self.refuges[bundle] = None;
         }
         change += f64::from(self.cost(id, Some(register)));
         self.give(id, register);

@@ -125,7 +125,7 @@ impl Bundles {
         for range in other.ranges {
             bundle.ranges.insert(bundle.ranges.partition_point(|own| own.start < range.start), range);
         }
-        bundle.values.extend(other.values);
+        bundle.values.extend_from_slice(&other.values);
         other.wishes.into_iter().for_each(|(register, cost)| bundle.wish(register, cost));
         bundle.wished |= other.wished;
         bundle.allowed &= other.allowed;

@@ -170,7 +170,7 @@ struct Collector<'a> {
     context: &'a Context<'a>,
     function: &'a Function,
     constants: &'a Table<Value, Option<u32>>,
-    mentions: Vec<(u32, Mention)>,
+    mentions: Vec<Mention>,
     affinities: Vec<Affinity>,
     clobbers: Vec<(Point, RegSet)>,
     ties: Vec<(Point, Ties)>,
@@ -223,7 +223,7 @@ impl Code {
             extents,
             blocks,
             before_flags,
-            mentions: Groups::new(function.types.len(), &mentions),
+            mentions: Groups::by(function.types.len(), &mentions, |mention| mention.value.0, |&mention| mention),
             affinities,
             clobbers: Clobbers::new(&clobbers, step_count),
             types: function.types.clone().into(),
@@ -308,8 +308,7 @@ impl Collector<'_> {
             saving: 0.0,
             block: self.block,
         };
-        self.mentions.push((value.0, mention));
-        self.mentions.last_mut().map(|last| &mut last.1)
+        Some(self.mentions.push_mut(mention))
     }
 
     fn relate(&mut self, a: Reg, b: Reg, cost: f32, is_copy: bool) {
@@ -366,8 +365,7 @@ impl Collector<'_> {
             Some(form) => (form.registers, f32::from(general.bytes - form.bytes)),
             None => (general.registers, 0.0),
         };
-        let others = (info.uses | info.defs).count_ones() - 1;
-        (0..others).for_each(|_| saving *= CHANCE_OF_FIT);
+        members(info.uses | info.defs).skip(1).for_each(|_| saving *= CHANCE_OF_FIT);
         let output = inst.reg(info.defs.trailing_zeros().min(1) as usize);
         if let Some((a, b)) = ties.either {
             [a, b].into_iter().for_each(|input| {

@@ -79,9 +79,11 @@ struct Rates {
 }
 
 impl<'a> Context<'a> {
-    fn new(machine: &'a Machine, target: &'a dyn Registers, effort: Effort) -> Self {
+    fn new(machine: &'a Machine, target: &'a dyn Registers, effort: Effort, types: &[ValueType]) -> Self {
+        let has_floats = types.iter().any(|&ty| ty != ValueType::I32);
         let banks = [ValueType::I32, ValueType::F32, ValueType::F64].map(|ty| {
-            let order = target.allocation_order(ty).iter().map(|&register| (register, machine.units(register.into())));
+            let order = if has_floats || ty == ValueType::I32 { target.allocation_order(ty) } else { &[] };
+            let order = order.iter().map(|&register| (register, machine.units(register.into())));
             let order: Vec<_> = order.collect();
             let all = order.iter().fold(RegSet::EMPTY, |all, &(_, units)| all | units);
             (order, all)
@@ -134,7 +136,7 @@ pub fn allocate(
     target: &dyn Registers,
     settings: &Settings,
 ) -> Result<(), Failure> {
-    let context = Context::new(machine, target, settings.effort);
+    let context = Context::new(machine, target, settings.effort, &function.types);
     let (code, ties) = mentions::Code::new(function, &context);
     let ranges = ranges::find(&code, function);
     let bundles = bundles::Bundles::new(&code, ranges, function, &context);

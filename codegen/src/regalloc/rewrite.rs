@@ -96,7 +96,7 @@ pub(super) fn rewrite(
         slots: std::mem::take(&mut function.resources.slots),
         used: allocation.used,
         origin: Origin(0),
-        insts: Vec::with_capacity(32),
+        insts: Vec::with_capacity(USUAL_BLOCK),
     };
     let (loads, late_stores, moves) = (loads(allocation), Default::default(), Vec::new());
     let mut rewriter = Rewriter { allocation, loads, is_stored, slots, ties, late_stores, flags_start: 0, moves, out };
@@ -137,7 +137,7 @@ impl Rewriter<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn register(&self, value: Value, point: Point) -> Option<PhysReg> {
         let id = self.allocation.bundles.of[value];
         self.allocation.registers[id]
@@ -166,8 +166,14 @@ impl Rewriter<'_> {
     }
 
     /// Does the pending moves, keeping what is in registers at `point`.
-    #[inline]
+    #[inline(always)]
     fn flush(&mut self, point: Point) {
+        if !self.moves.is_empty() {
+            self.do_moves(point);
+        }
+    }
+
+    fn do_moves(&mut self, point: Point) {
         if self.moves.iter().all(|step| step.to == step.from) {
             return self.moves.clear();
         }

@@ -73,7 +73,9 @@ fn candidates(allocation: &Allocation<'_>, piece: &Piece) -> smallvec::SmallVec<
     let (context, ty) = (allocation.context, allocation.code.types[piece.value]);
     let allowed = allocation.code.clobbers.spared(piece.start, piece.end, piece.allowed);
     if context.bank(ty).1.meets(piece.allowed) {
-        return context.registers(ty, allowed).collect();
+        let mut choices = smallvec::SmallVec::new();
+        context.registers(ty, allowed).for_each(|choice| choices.push(choice));
+        return choices;
     }
     let all = context.machine.tables.registers.iter().enumerate();
     all.filter(|(_, info)| info.ty == ty && allowed.contains(info.units))

@@ -56,7 +56,7 @@ pub(super) fn emit(
         cfg,
         computed: vec![nowhere; extractor.graph.id_count()],
         waiting: Vec::new(),
-        insts: Vec::with_capacity(32),
+        insts: Vec::with_capacity(mir::USUAL_BLOCK),
         block: Block(0),
         origin: Origin(0),
         effects: 0,
@@ -66,7 +66,7 @@ pub(super) fn emit(
     move |class| computed[usize::from(class)].results[0]
 }
 
-impl Emitter<'_, '_> {
+impl<'a> Emitter<'a, '_> {
     #[inline]
     fn class(&self, value: Value) -> Class {
         self.classes.of_value[value].expect("every value that is used has a class")
@@ -76,12 +76,18 @@ impl Emitter<'_, '_> {
         let function = self.classes.function;
         let data = &function.blocks[block];
         self.block = block;
-        self.out.blocks[block].params = data.params.iter().map(|&param| self.define(param)).collect();
+        for &param in &data.params {
+            let register = self.define(param);
+            self.out.blocks[block].params.push(register);
+        }
         let ends_in_instruction = !matches!(data.exit, Exit::End | Exit::Jump);
         let (body, last) = data.insts.split_at(data.insts.len() - usize::from(ends_in_instruction));
         body.iter().for_each(|&value| self.instruction(value));
         for (index, edge) in data.edges.iter().enumerate() {
-            self.out.blocks[block].edges[index].args = edge.args.iter().map(|&arg| self.register(arg)).collect();
+            for &arg in &edge.args {
+                let register = self.register(arg);
+                self.out.blocks[block].edges[index].args.push(register);
+            }
         }
         for index in 0..self.waiting.len() {
             let (class, origin) = self.waiting[index];
@@ -92,7 +98,9 @@ impl Emitter<'_, '_> {
         }
         self.waiting.clear();
         last.iter().for_each(|&value| self.instruction(value));
-        self.out.blocks[block].insts = self.insts.drain(..).collect();
+        let insts = &mut self.out.blocks[block].insts;
+        insts.reserve_exact(self.insts.len() + 1);
+        insts.append(&mut self.insts);
     }
 
     fn instruction(&mut self, value: Value) {
@@ -185,7 +193,7 @@ impl Emitter<'_, '_> {
     }
 
     /// A constant of several instructions is shared within a block only, as it could not be computed again for a spill.
-    #[inline]
+    #[inline(always)]
     fn available(&self, class: Class) -> Option<Results> {
         let Computed { results, block, .. } = self.computed[usize::from(class)];
         let reaches = || match self.extractor.graph.anchor(class) {
@@ -196,8 +204,8 @@ impl Emitter<'_, '_> {
     }
 
     #[inline]
-    fn cover(&self, class: Class) -> Cover {
-        *self.extractor.needed_cover(class).expect("a pinned value dominates the classes that are anchored to it")
+    fn cover(&self, class: Class) -> &'a Cover {
+        self.extractor.needed_cover(class).expect("a pinned value dominates the classes that are anchored to it")
     }
 
     /// Whether a cover is one instruction that reads no register, and writes one.
@@ -217,9 +225,9 @@ impl Emitter<'_, '_> {
 
     fn compute(&mut self, class: Class) -> Results {
         let cover = self.cover(class);
-        self.compute_inputs(&cover);
-        let results = self.steps(&cover);
-        if self.is_placeless(&cover) {
+        self.compute_inputs(cover);
+        let results = self.steps(cover);
+        if self.is_placeless(cover) {
             self.out.constants.extend(self.insts.pop());
         }
         self.record(class, results, self.block);
@@ -230,7 +238,7 @@ impl Emitter<'_, '_> {
     fn compute_inputs(&mut self, cover: &Cover) {
         for input in cover.inputs() {
             if self.extractor.is_flags(input) {
-                self.compute_inputs(&self.cover(input));
+                self.compute_inputs(self.cover(input));
             } else {
                 self.value(input);
             }
@@ -271,7 +279,7 @@ impl Emitter<'_, '_> {
                 inst.ops[EXTRA_OPERAND] = operand(self, &written, source);
             }
             if let Some(flags) = step.flags {
-                self.steps(&self.cover(class(flags)));
+                self.steps(self.cover(class(flags)));
             }
             written.push(self.insts.len());
             self.insts.push(inst);
@@ -289,13 +297,13 @@ impl Emitter<'_, '_> {
         let machine = self.extractor.machine;
         let reads_flags =
             |step: &Step| step.condition.is_some() || machine.info(step.opcode).is(Properties::READS_FLAGS);
+        let amid_flags = &steps[..steps.iter().rposition(reads_flags).map_or(0, |last| last + 1)];
         let mut registers = [Reg::NONE; MAX_BINDINGS];
         for binding in members(machine.tables.rule(cover.offer.rule).classes) {
             let class = Class::from(cover.offer.bindings[binding] as usize);
             registers[binding] = self.computed[usize::from(class)].results[0];
             let source = Source::Class(binding as u8);
-            let mut amid_flags = steps.iter().take(steps.iter().rposition(reads_flags).map_or(0, |last| last + 1));
-            if amid_flags.any(|step| step.operands.contains(&source) || step.otherwise == Some(source))
+            if amid_flags.iter().any(|step| step.operands.contains(&source) || step.otherwise == Some(source))
                 && let Some(input) = self.extractor.needed_cover(class).filter(|input| self.is_placeless(input))
             {
                 let opcode = machine.tables.rule(input.offer.rule).steps[0].opcode;

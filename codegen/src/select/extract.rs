@@ -24,6 +24,9 @@ const MANY_USERS: u32 = 5;
 /// No choice's cost counts for more than this, so that sums over long chains cannot overflow.
 const MAX_FLOW: f32 = 1e6;
 
+/// Choices are made for so many classes at a time.
+const SPARE_CHOICES: usize = 16;
+
 /// A match that can be emitted. Without a rule it is half of a pair: the pair's class, then 0 or 1.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Cover {
@@ -110,7 +113,7 @@ impl<'m> Extractor<'m> {
             graph: Graph::new(machine, values + values / 4),
             place: Place::default(),
             settings: *settings,
-            choices: Vec::with_capacity(values + values / 4 + 64),
+            choices: Vec::with_capacity(values + values / 4 + SPARE_CHOICES),
             covers: Vec::with_capacity(5 * values / 2),
             roots: Vec::with_capacity(values),
             required: Vec::with_capacity(values / 2),
@@ -123,9 +126,14 @@ impl<'m> Extractor<'m> {
     #[inline]
     fn choice(&mut self, class: Class) -> &mut Choice {
         if self.choices.len() <= usize::from(class) {
-            self.choices.resize(self.graph.id_count().next_multiple_of(64), Choice::default());
+            self.add_choices();
         }
         &mut self.choices[usize::from(class)]
+    }
+
+    #[cold]
+    fn add_choices(&mut self) {
+        self.choices.resize(self.graph.id_count().next_multiple_of(SPARE_CHOICES), Choice::default());
     }
 
     pub fn pin(&mut self, facts: Facts) -> Class {
@@ -229,7 +237,8 @@ impl<'m> Extractor<'m> {
                     let start = self.graph.offers.len();
                     (self.machine.tables.cover)(&mut self.graph, &node);
                     let choice = self.choose(start, place, 0).0.ok_or_else(|| self.blame(node, origin))?;
-                    self.count(choice.best, true);
+                    self.stack.push(choice.best);
+                    self.mark_needed();
                     self.effects.push(choice);
                 }
             }
@@ -238,8 +247,8 @@ impl<'m> Extractor<'m> {
             if !matches!(self.cover_class(class, 0), Progress::Covered | Progress::Pinned) {
                 return Err(self.blame(*self.graph.first(class), origin));
             }
-            self.count_class(class, true);
-            self.count_stacked(true);
+            self.need(class);
+            self.mark_needed();
         }
         if self.settings.effort == Effort::Full && self.settings.random.is_none() && self.settings.prefer.is_none() {
             self.refine();
@@ -371,22 +380,39 @@ impl<'m> Extractor<'m> {
         }
     }
 
+    #[inline]
+    fn need(&mut self, class: Class) {
+        let choice = &mut self.choices[usize::from(class)];
+        choice.needed += 1;
+        if choice.needed == 1 && choice.progress != Progress::Pinned {
+            self.stack.push(choice.best);
+        }
+    }
+
+    /// Notes that the stacked covers need their inputs, and so on down.
+    fn mark_needed(&mut self) {
+        while let Some(cover) = self.stack.pop() {
+            for at in members(self.covers[cover as usize].classes) {
+                self.need(Class(self.covers[cover as usize].offer.bindings[at]));
+            }
+        }
+    }
+
     /// Adds or removes one need of each input of a cover. Gives the cost of all that became needed or unneeded.
     fn count(&mut self, cover: u32, add: bool) -> f32 {
         self.stack.push(cover);
-        self.count_stacked(add)
-    }
-
-    fn count_stacked(&mut self, add: bool) -> f32 {
         let mut total = 0.0;
         while let Some(cover) = self.stack.pop() {
-            let cover = self.covers[cover as usize];
-            total += cover.inputs().map(|input| self.count_class(input, add)).sum::<f32>();
+            let mut sum = 0.0;
+            for at in members(self.covers[cover as usize].classes) {
+                sum += self.count_class(Class(self.covers[cover as usize].offer.bindings[at]), add);
+            }
+            total += sum;
         }
         total
     }
 
-    #[inline]
+    #[inline(always)]
     fn count_class(&mut self, class: Class, add: bool) -> f32 {
         let choice = &mut self.choices[usize::from(class)];
         choice.needed = if add { choice.needed + 1 } else { choice.needed - 1 };

@@ -115,7 +115,7 @@ impl<'m> Graph<'m> {
             entries,
             depth: 0,
             proposals: Vec::new(),
-            offers: Vec::with_capacity(32),
+            offers: Vec::with_capacity(2 * MAX_MEMBERS),
             applied: None,
         }
     }

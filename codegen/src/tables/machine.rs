@@ -2,7 +2,7 @@
 
 use super::{Form, FormSet, InstInfo, Predicate, Predicates, Properties, Tables, ValueType, members};
 use crate::lir::Op;
-use crate::mir::{Inst, MAX_OPERANDS, Opcode, Origin, PhysReg, Reg, RegSet, Slot};
+use crate::mir::{Inst, Opcode, Origin, PhysReg, Reg, RegSet, Slot};
 
 /// How many physical registers there can be.
 const PHYSICAL: usize = 1 << u8::BITS;
@@ -136,19 +136,12 @@ impl Machine {
         self.units[(reg.0 as usize).min(PHYSICAL)]
     }
 
-    /// The units of those operands that are in `mask`. It has no branch for each, as operands vary too much to predict.
-    #[inline]
-    pub fn operand_units(&self, inst: &Inst, mask: u8) -> [RegSet; MAX_OPERANDS] {
-        std::array::from_fn(|at| self.units(Reg(inst.ops[at] | u32::from(mask >> at & 1).wrapping_sub(1))))
-    }
-
     /// The forms that can encode an allocated instruction, labels and literals aside. With `keep_flags`, only those
     /// that leave the flags alone.
     pub fn fitting_forms(&self, inst: &Inst, keep_flags: bool) -> FormSet {
         let info = self.info(inst.opcode);
-        let units = self.operand_units(inst, info.uses | info.defs);
         let fitting =
-            members(self.forms_for_immediates(inst)).filter(|&at| takes(&info.forms[at], inst, &units, keep_flags));
+            members(self.forms_for_immediates(inst)).filter(|&at| self.takes(inst, info, &info.forms[at], keep_flags));
         fitting.fold(0, |mask, index| mask | 1 << index)
     }
 
@@ -157,13 +150,23 @@ impl Machine {
         self.available(inst.opcode) & (self.tables.fits)(inst.opcode, &inst.ops, None)
     }
 
+    /// Whether a form takes the registers and the condition of `inst`.
+    #[inline(always)]
+    fn takes(&self, inst: &Inst, info: &InstInfo, form: &Form, keep_flags: bool) -> bool {
+        let ruled_out = if inst.is_conditional() { form.unconditional } else { keep_flags & form.clobbers_flags };
+        let outside = |all: RegSet, at: usize| all | self.units(inst.reg(at)) & !form.registers[at];
+        !ruled_out
+            && form.tie.is_none_or(|(def, tied)| inst.ops[def as usize] == inst.ops[tied as usize])
+            && members(info.uses | info.defs).fold(RegSet::EMPTY, outside).is_empty()
+    }
+
     /// An allocated instruction in its first smallest form, with operands exchanged if that is smaller.
     pub fn in_best_form(&self, inst: &Inst, keep_flags: bool) -> Option<Inst> {
         let (info, forms) = (self.info(inst.opcode), self.forms_for_immediates(inst));
         let smallest = |inst: &Inst, mut below: u8| {
-            let (units, mut best) = (self.operand_units(inst, info.uses | info.defs), None);
+            let mut best = None;
             for (at, form) in members(forms).map(|at| (at as u8, &info.forms[at])) {
-                if form.bytes < below && takes(form, inst, &units, keep_flags) {
+                if form.bytes < below && self.takes(inst, info, form, keep_flags) {
                     (best, below) = (Some(at), form.bytes);
                 }
             }
@@ -190,15 +193,6 @@ impl Machine {
             .with(Properties::RETURNS);
         !self.info(inst.opcode).is(KEPT) && !inst.access.volatile
     }
-}
-
-/// Whether a form takes the condition of `inst` and its registers, which have `units`.
-#[inline]
-fn takes(form: &Form, inst: &Inst, units: &[RegSet; MAX_OPERANDS], keep_flags: bool) -> bool {
-    let ruled_out = if inst.is_conditional() { form.unconditional } else { keep_flags & form.clobbers_flags };
-    let outside = units.iter().zip(form.registers).fold(RegSet::EMPTY, |all, (&units, &set)| all | units & !set);
-    (!ruled_out & outside.is_empty())
-        && form.tie.is_none_or(|(def, tied)| inst.ops[def as usize] == inst.ops[tied as usize])
 }
 
 /// What the register allocator needs from a target beside its tables.
