@@ -48,7 +48,8 @@ pub enum Expanded {}
 
 /// A function's machine instructions at some stage. It prints as the text that `thenar -stop-after` writes.
 pub struct MachineFunction<'a, Stage> {
-    progress: Progress<'a>,
+    /// Boxed, as each stage moves it.
+    progress: Box<Progress<'a>>,
     stage: PhantomData<Stage>,
 }
 
@@ -80,7 +81,7 @@ impl<'a, Stage> MachineFunction<'a, Stage> {
 
 impl<'a> MachineFunction<'a, Selected> {
     pub(super) fn select(job: Job<'a>) -> Result<Self> {
-        Ok(MachineFunction { progress: located(job, job.select())?, stage: PhantomData })
+        Ok(MachineFunction { progress: located(job, job.select().map(Box::new))?, stage: PhantomData })
     }
 
     /// Allocates registers.

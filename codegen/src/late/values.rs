@@ -111,7 +111,7 @@ pub fn reuse_values(function: &mut Function, machine: &Machine, target: &dyn Reg
             match entries[edge.target] {
                 Some(at) => states[at as usize].meet(state),
                 None => {
-                    let at = unused.pop().unwrap_or_else(|| states.len() as u32);
+                    let at = unused.pop().unwrap_or(states.len() as u32);
                     match states.get_mut(at as usize) {
                         Some(place) => *place = *state,
                         None => states.push(*state),

@@ -87,6 +87,7 @@ pub(super) fn assign<'a>(code: &'a Code, bundles: Bundles, context: &'a Context<
     };
     let mut budget = TRADE_BUDGET * code.point_count() as u64;
     for _ in 0..rounds {
+        allocation.refuges.clear();
         if queue.iter().filter(|&&id| allocation.trade(id, &mut budget)).count() == 0 {
             break;
         }

@@ -37,6 +37,21 @@ fn initialisers_flatten_to_bytes_and_relocations() {
 }
 
 #[test]
+fn numbers_of_every_length_read_alike_at_the_end_of_the_text_and_before_it() {
+    for digits in ["1234567890123456789", "9999999999999999999", "1000000000000000000", "0000000090807060504"] {
+        for number in (1..=digits.len()).map(|len| &digits[..len]) {
+            for rest in ["", ", align 8\n", ";é and more\n"] {
+                let text = format!("@g = global i64 {number}{rest}");
+                let found = bytes(initial_value(&read_all(text.as_bytes()).unwrap().0, "g"));
+                assert_eq!(found, number.parse::<u64>().unwrap().to_le_bytes(), "{text}");
+            }
+            assert!(read_all(format!("@g = global i64 {number}x, align 8").as_bytes()).is_err());
+        }
+    }
+    assert!(read_all(b"@g = global i64 18446744073709551616").is_err());
+}
+
+#[test]
 fn literals_have_exact_bits() {
     let cases: [(&str, u128); 12] = [
         ("i24 -2", 0xff_fffe),
