@@ -34,7 +34,7 @@ pub(crate) fn expand_into(machine: &Machine, pseudo: Inst, out: &mut Vec<Inst>) 
         return out.push(pseudo);
     }
     let is_call = machine.info(pseudo.opcode).is(Properties::CALL);
-    let mut parts: SmallVec<[Inst; 4]> = SmallVec::new();
+    let mut parts: SmallVec<Inst, 4> = SmallVec::new();
     let expanded =
         (machine.tables.expand)(&machine.predicates, pseudo.opcode, &pseudo.ops, &mut |opcode, ops, cond| {
             let mut part = Inst { opcode, ops: Inst::new(opcode, ops, pseudo.origin).ops, ..pseudo };

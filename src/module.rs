@@ -100,7 +100,7 @@ impl Setup {
             let first = by_attributes.iter().flatten().next().filter(|_| options.cpu.is_none());
             let subtarget = first.map_or_else(|| of_options.as_ref().map_err(Error::clone), Ok)?;
             let own;
-            (own, scope) = assembler::assemble_module(module, subtarget, with_text)?;
+            (own, scope) = assembler::assemble_module(module, subtarget, options, with_text)?;
             assembled.push(own);
         }
 

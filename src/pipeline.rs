@@ -216,8 +216,8 @@ impl Progress<'_> {
         checked.map_err(|verify::Failure { block, index, message }| {
             let insts = block.map_or(&mir.constants, |block| &mir.blocks[block].insts);
             let inst = index.and_then(|index| insts.get(index));
-            let name = inst.map(|inst| format!(" at `{}`", TABLES.info(inst.opcode).name)).unwrap_or_default();
-            let place = block.map(|block| format!(" in {block}")).unwrap_or_default();
+            let name = inst.map_or_default(|inst| format!(" at `{}`", TABLES.info(inst.opcode).name));
+            let place = block.map_or_default(|block| format!(" in {block}"));
             let message = format!("bad machine code after {}{name}{place}: {message}", pass.name());
             error_at(&self.body, inst.map_or(Origin(u32::MAX), |inst| inst.origin), message)
         })
@@ -243,5 +243,5 @@ pub(crate) fn stage_after(pass: Pass) -> Stage {
 
 /// An error at the input's instruction `origin`, if there is one.
 fn error_at(body: &Body, origin: Origin, message: impl Into<String>) -> Error {
-    Error::at(body.insts.get(origin.0 as usize).map(|inst| inst.pos).unwrap_or_default(), message)
+    Error::at(body.insts.get(origin.0 as usize).map_or_default(|inst| inst.pos), message)
 }

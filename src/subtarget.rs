@@ -63,6 +63,16 @@ impl<'a> SubtargetKey<'a> {
         }
     }
 
+    /// The key that a module's assembly names, if it names any.
+    pub(crate) fn of_assembly(module: &'a Module<'_>) -> Option<Self> {
+        let (cpu, features) = (module.asm_target.cpu.as_deref(), module.asm_target.features.as_deref());
+        cpu.or(features).map(|_| SubtargetKey {
+            cpu,
+            features: features.unwrap_or_default(),
+            ..SubtargetKey::default()
+        })
+    }
+
     /// The same, unless the attributes ask for a protection.
     pub(crate) fn checked(attributes: &'a AttributeSet<'_>) -> Result<Self> {
         let asked = |name: &&str| attributes.get(name).is_some_and(|value| !matches!(value, "none" | "false" | "skip"));

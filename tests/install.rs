@@ -152,8 +152,8 @@ fn a_new_crate_with_extra_patterns() {
 fn the_jit_runs_its_code_in_an_arm_process() {
     const ARM: &str = "armv7-unknown-linux-gnueabihf";
     let outside = Outside::new();
-    output(&mut command!("rustup", "target", "add", ARM));
     let mut run = outside.cargo(&["run", "--locked", "--no-default-features", "--example", "jit", "--target", ARM]);
+    run.arg("-Zbuild-std").env("RUSTC_BOOTSTRAP", "1");
     run.env("CARGO_TARGET_ARMV7_UNKNOWN_LINUX_GNUEABIHF_LINKER", "arm-linux-gnueabihf-gcc");
     run.env("CARGO_TARGET_ARMV7_UNKNOWN_LINUX_GNUEABIHF_RUNNER", format!("qemu-arm -L {LINUX_ROOT}"));
     assert!(output(run.current_dir(ROOT)).ends_with("print: Arm\n"));

@@ -3,7 +3,6 @@
 use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
-use smallvec::smallvec;
 use thenar_codegen::error::{Error, Result};
 use thenar_codegen::ir::{Call, Inst, ParamFlags, Type};
 use thenar_codegen::legalise::{Builder, Parts};
@@ -49,7 +48,7 @@ pub(super) fn emit(builder: &Builder, op: Op, immediate: u32, values: &[Value]) 
     match node.ty {
         ValueType::Unit => Parts::new(),
         ValueType::Pair => builder.halves(value).into_iter().collect(),
-        _ => smallvec![value],
+        _ => [value].into(),
     }
 }
 
@@ -69,7 +68,7 @@ pub(super) fn lower(builder: &Builder, inst: &Inst, call: &Call, name: &str) -> 
     let own = format!(
         "arm_{}{}",
         stem.trim_end_matches(".p0").replace('.', "_"),
-        bits.map(|bits| bits.to_string()).unwrap_or_default()
+        bits.map_or_default(|bits| bits.to_string())
     );
     let (op, is_present) = match (NODES.get(&*own), NODES.get(stem).zip(instruction_named_after(name))) {
         (Some(&op), _) => (op, builder.machine.is_legal(op)),

@@ -3,7 +3,7 @@
 //! The allocator chooses registers where it can. It knows nothing of pairs, and only a `receive` takes values from fixed
 //! registers or has them on several ways out. So where one output needs that, all outputs get their registers here.
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 use thenar_codegen::error::{Error, Result};
 use thenar_codegen::ir::{self, Call, Constant, InlineAsm, Inst, Op, Operand, Type};
 use thenar_codegen::legalise::{Builder, Parts, Typed, WORD_BYTES};
@@ -482,7 +482,7 @@ impl SiteMaker<'_> {
                     parts.into_iter().map(|part| self.add(part, role, Place::Among(set))).collect(),
                 )
             }
-            Way::Fixed(reg::sp, _) => AssemblyOperand::Registers(smallvec![Held::Fixed(reg::sp)]),
+            Way::Fixed(reg::sp, _) => AssemblyOperand::Registers([Held::Fixed(reg::sp)].into()),
             Way::Fixed(first, count) => {
                 if !operand.is_output() {
                     self.read_fixed(&operand.input(builder), first, count)?;

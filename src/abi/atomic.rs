@@ -1,7 +1,6 @@
 //! Atomics: loops of exclusive accesses, ordered by acquire and release forms or by barriers. What the core cannot do
 //! itself goes to libatomic, for every operation on that size, since the library may use a lock.
 
-use smallvec::smallvec;
 use thenar_codegen::error::Result;
 use thenar_codegen::ir::{Inst, InstFlags, Op, Ordering, RmwOp, Type};
 use thenar_codegen::legalise::{AtomicPlace, Builder, Parts, Typed, WORD_BYTES};
@@ -79,7 +78,7 @@ impl Monitor<'_> {
     fn load_exclusive(&self) -> Typed {
         let op = LOAD_EXCLUSIVE[usize::from(self.acquire)][self.size()];
         let parts = match self.place.bytes {
-            ..=WORD_BYTES => smallvec![self.emit(op, &[self.address])],
+            ..=WORD_BYTES => [self.emit(op, &[self.address])].into(),
             _ => self.emit_pair(op, &[], &[reg::r2, reg::r3]),
         };
         Typed { ty: self.ty(), parts }

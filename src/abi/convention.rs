@@ -4,7 +4,7 @@
 //! an argument of its own, except that with floating-point registers a homogeneous aggregate or an array of integers
 //! stays together.
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 use thenar_codegen::ir::{CallingConvention, Compound, ParamAttributes, ParamFlags, Type, Types};
 use thenar_codegen::legalise::{
     Assignment, Builder, Location, Packing, ResultRegisters, Signature, WORD_BITS, WORD_BYTES, word_count,
@@ -33,7 +33,7 @@ enum Unit {
     Float(u32),
 }
 
-type Units = SmallVec<[Unit; 8]>;
+type Units = SmallVec<Unit, 8>;
 
 /// The standard's NCRN and NSAA, and the floating-point registers that are taken.
 #[derive(Default)]
@@ -232,7 +232,7 @@ impl Arm<'_> {
     pub(super) fn place_result(&self, builder: &Builder, floats: bool, ty: Type) -> Option<ResultRegisters> {
         match ty {
             Type::VOID => return Some(ResultRegisters::new()),
-            Type::I32 | Type::PTR => return Some(smallvec![reg::r0]),
+            Type::I32 | Type::PTR => return Some([reg::r0].into()),
             _ => {}
         }
         let (mut allocator, mut units) = (Allocator::default(), Units::new());

@@ -1,6 +1,5 @@
 //! The intrinsics whose code is Arm's own: generic ones about frames and the floating-point unit, and `llvm.arm.*`.
 
-use smallvec::smallvec;
 use thenar_codegen::error::{Error, Result};
 use thenar_codegen::ir::{Call, Callee, Inst, Intrinsic, Type};
 use thenar_codegen::legalise::{Builder, Parts, Typed, WORD_BYTES};
@@ -41,22 +40,20 @@ impl Arm<'_> {
         let integer = |value: Value| builder.resize(&Typed::word(value), inst.ty, false).parts;
         let Callee::Intrinsic(intrinsic, _) = call.callee else { return Err(unsupported(name)) };
         match intrinsic {
-            Intrinsic::Frameaddress => return Ok(smallvec![frame_record(builder, number(0).unwrap_or(0))?]),
+            Intrinsic::Frameaddress => return Ok([frame_record(builder, number(0).unwrap_or(0))?].into()),
             Intrinsic::Returnaddress => {
-                return Ok(smallvec![load_word(builder, frame_record(builder, number(0).unwrap_or(0))?, WORD_BYTES)]);
+                return Ok([load_word(builder, frame_record(builder, number(0).unwrap_or(0))?, WORD_BYTES)].into());
             }
             Intrinsic::Addressofreturnaddress => {
-                return Ok(smallvec![builder.add(frame_record(builder, 0)?, WORD_BYTES)]);
+                return Ok([builder.add(frame_record(builder, 0)?, WORD_BYTES)].into());
             }
-            Intrinsic::ThreadPointer => return Ok(smallvec![self.thread_pointer(builder)]),
+            Intrinsic::ThreadPointer => return Ok([self.thread_pointer(builder)].into()),
             Intrinsic::EhSjljSetjmp => return Ok(integer(self.set_jump(builder, word(0)))),
             Intrinsic::EhSjljLongjmp => {
                 let (buffer, resume) = (word(0), load_word(builder, word(0), RESUME_OFFSET));
-                let operands = smallvec![
-                    builder.passed(reg::r0, 1),
-                    builder.passed(reg::r1, resume),
-                    builder.passed(reg::r2, buffer)
-                ];
+                let operands =
+                    [builder.passed(reg::r0, 1), builder.passed(reg::r1, resume), builder.passed(reg::r2, buffer)]
+                        .into();
                 builder.emit_site(
                     node::ARMlongjmp,
                     0,
@@ -129,7 +126,7 @@ impl Arm<'_> {
     /// r0 and the address to go on at in r1, so storing that is right both times.
     fn set_jump(&self, builder: &Builder, buffer: Value) -> Value {
         builder.resources().returns_twice = true;
-        let operands = smallvec![builder.passed(reg::r0, 0), builder.passed(reg::r1, buffer)];
+        let operands = [builder.passed(reg::r0, 0), builder.passed(reg::r1, buffer)].into();
         builder.emit_site(
             node::ARMsetjmp,
             0,

@@ -97,7 +97,7 @@ impl Arm<'_> {
     /// A call of a function that cannot be trusted, not even to extend its result.
     pub(super) fn call_non_secure(&self, builder: &Builder, site: &CallSite) -> Result<Typed> {
         need_security_extension(self.subtarget)?;
-        let params: SmallVec<[_; 4]> = site.args.iter().map(|arg| (arg.value.ty, arg.attributes)).collect();
+        let params: SmallVec<_, 4> = site.args.iter().map(|arg| (arg.value.ty, arg.attributes)).collect();
         let CallSite { convention, variadic_after, .. } = *site;
         let arguments = self.place_arguments(builder, &Signature { convention, params: &params, variadic_after });
         let floats = self.uses_float_registers(convention, variadic_after.is_some());

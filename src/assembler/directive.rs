@@ -366,7 +366,7 @@ impl Reader<'_> {
                 let same_profile = |core: &&thenar_codegen::tables::Core| {
                     core.features.contains(&predicate::IsMClass) == self.predicates.has(predicate::IsMClass)
                 };
-                core.filter(same_profile).map_or(Vec::new(), |core| core.features.to_vec())
+                core.filter(same_profile).map_or_default(|core| core.features.to_vec())
             }
             (".syntax" | ".code" | ".thumb" | ".arm" | ".thumb_func", _) => Vec::new(),
             _ => return Err(format!("the directive `{name}` is not supported")),

@@ -265,7 +265,7 @@ impl<'a> Emitter<'a> {
             let kind = kind.ok_or_else(|| format!("this address does not fit in `{directive}`"))?;
             self.relocate(symbol, kind);
             number = self.program.addend(self.section, item, value)?;
-            let specifier = SPECIFIERS.iter().find(|row| row.0 == kind).map_or("", |row| row.1);
+            let specifier = SPECIFIERS.iter().find(|row| row.0 == kind).map_or_default(|row| row.1);
             // An assembler takes a specifier to be relative already.
             let shown = if specifier.is_empty() { value } else { Value { number, minus: None, ..value } };
             let address = self.address(shown, specifier);

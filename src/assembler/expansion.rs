@@ -207,7 +207,7 @@ impl Reader<'_> {
                 values[parameters.len() - 1].1 = &rest;
                 break;
             }
-            let unquoted = value.strip_prefix('"').and_then(|value| value.strip_suffix('"')).unwrap_or(value);
+            let unquoted = value.strip_circumfix('"', '"').unwrap_or(value);
             values.get_mut(at).ok_or_else(|| format!("the macro `{name}` has too many arguments"))?.1 = unquoted;
         }
         // The program's own number keeps labels apart in the module.

@@ -149,7 +149,7 @@ impl Reader<'_> {
         if text.eat("'") {
             let mut bytes = Vec::new();
             text.character(&mut bytes)?;
-            text.0 = text.0.strip_prefix('\'').unwrap_or(text.0);
+            text.0 = text.0.trim_prefix('\'');
             return if let [byte] = bytes[..] {
                 Ok(Number(byte.into()))
             } else {

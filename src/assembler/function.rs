@@ -167,7 +167,7 @@ impl Embedder<'_> {
             EmbeddedKind::PatchPoint { bytes, callee, .. } => {
                 let nops = (bytes - callee.map_or(0, |callee| stack_map::call_bytes(callee, self.thumb)))
                     / instruction_bytes(self.thumb);
-                let call = callee.map(|callee| stack_map::call_text(callee, module)).unwrap_or_default();
+                let call = callee.map_or_default(|callee| stack_map::call_text(callee, module));
                 write!(text.source, ".rept {nops}; nop; .endr; {call}").expect("a string takes any text");
             }
         }

@@ -33,7 +33,8 @@ use thenar_codegen::object::Assembled;
 use thenar_codegen::tables::Predicates;
 
 use crate::generated::{TABLES, predicate};
-use crate::subtarget::Subtarget;
+use crate::options::Options;
+use crate::subtarget::{Subtarget, SubtargetKey};
 pub(crate) use function::{assemble_function, note_labels};
 use reader::Reader;
 pub(crate) use reader::Scope;
@@ -47,12 +48,17 @@ fn instruction_bytes(thumb: bool) -> u32 {
     if thumb { 2 } else { WORD_BYTES }
 }
 
-/// Assembles the module's `module asm`, and gives what its functions' assembly may use of it.
+/// Assembles the module's `module asm`, and gives what its functions' assembly may use of it. `subtarget` counts
+/// unless the assembly names its own.
 pub(crate) fn assemble_module(
     module: &Module<'_>,
     subtarget: &Subtarget,
+    options: &Options,
     with_text: bool,
 ) -> Result<(Assembled, Scope)> {
+    let named = SubtargetKey::of_assembly(module).map(|key| Subtarget::new(subtarget.triple, key, options));
+    let named = named.transpose().map_err(|error| error.or_at(module.asm[0].1))?;
+    let subtarget = named.as_ref().unwrap_or(subtarget);
     let mut predicates = subtarget.machine.predicates;
     predicates.set(predicate::IsThumb, subtarget.triple.thumb || subtarget.has(predicate::NoARM));
     (TABLES.derive)(&mut predicates);

@@ -74,7 +74,7 @@ pub(super) enum ItemKind {
 pub(super) struct Candidate {
     pub inst: Inst,
     /// The operands, by index, that depend on addresses.
-    pub open: SmallVec<[(usize, Expression); 1]>,
+    pub open: SmallVec<(usize, Expression), 1>,
     /// It exists only by leave of a directive such as `.arch_extension`.
     pub foreign: bool,
 }

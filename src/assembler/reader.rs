@@ -37,7 +37,7 @@ pub(super) struct Reader<'a> {
     /// The text has said `.syntax unified`.
     pub is_unified: bool,
     /// The conditions of the instructions that the IT block still lacks, the last first.
-    pub it_block: SmallVec<[Cond; 4]>,
+    pub it_block: SmallVec<Cond, 4>,
     /// Control may reach the next item from the last.
     pub falls_through: bool,
     /// `.thumb_func` waits for a label.

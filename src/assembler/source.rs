@@ -62,7 +62,7 @@ pub(super) fn statements(source: &str, text: usize) -> Vec<Statement> {
         while !rest.is_empty() {
             if in_comment {
                 let end = rest.split_once("*/");
-                (in_comment, rest) = (end.is_none(), end.map_or("", |(_, after)| after));
+                (in_comment, rest) = (end.is_none(), end.map_or_default(|(_, after)| after));
             } else if let Some(after) = rest.strip_prefix("/*") {
                 (in_comment, rest) = (true, after);
                 current.push(' ');

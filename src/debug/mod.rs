@@ -111,7 +111,7 @@ impl debug::Target for Arm {
 
     fn frame_access(&self, inst: &Inst, base: PhysReg) -> Option<FrameAccess> {
         if matches!(inst.opcode, opcode::LDM | opcode::STM) && inst.reg(0) == base.into() {
-            let registers: SmallVec<_> = members(inst.ops[1]).map(|number| PhysReg(number as u8)).collect();
+            let registers: SmallVec<_, _> = members(inst.ops[1]).map(|number| PhysReg(number as u8)).collect();
             return Some(FrameAccess { offset: 0, bytes: WORD * registers.len() as u32, registers });
         }
         let at = attribute::base(inst.opcode).filter(|&at| inst.reg(at) == base.into())?;

@@ -55,7 +55,7 @@ pub(super) fn mark_invokes(function: &mut Function) -> Vec<Invoke> {
         // What is glued before the last instruction is part of the site.
         let last = data.insts.len().saturating_sub(1);
         let first = data.insts[..last].iter().rposition(|inst| !inst.glued).map_or(0, |before| before + 1);
-        let origin = data.insts.last().map(|inst| inst.origin).unwrap_or_default();
+        let origin = data.insts.last().map_or_default(|inst| inst.origin);
         let [before, after] = [start, end].map(|block| Inst { origin, ..label(block) });
         data.insts.insert(first, before);
         data.insts.push(after);

@@ -2,7 +2,7 @@
 //! the targets that lie backwards or too far. A table is glued to its jump and to those.
 
 use rustc_hash::FxHashMap;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 use thenar_codegen::error::Result;
 use thenar_codegen::layout::{Data, DataId, Line, Offsets, Rewrite, label, no_form};
 use thenar_codegen::mir::{Block, Inst, Opcode, Origin};
@@ -44,15 +44,15 @@ pub(super) fn expand(line: &mut Line, subtarget: &Subtarget, jump: &Inst, target
 }
 
 /// The instructions that jump through a table which follows them. The last one's last operand is `index`.
-fn dispatch(thumb1: bool, index: u32, entry_bytes: u32, origin: Origin) -> SmallVec<[Inst; 5]> {
+fn dispatch(thumb1: bool, index: u32, entry_bytes: u32, origin: Origin) -> SmallVec<Inst, 5> {
     let inst = |opcode, operands: &[u32]| Inst::new(opcode, operands, origin);
     if !thumb1 {
-        return smallvec![inst(if entry_bytes == 1 { opcode::TBB } else { opcode::TBH }, &[reg::pc.0.into(), index])];
+        return [inst(if entry_bytes == 1 { opcode::TBB } else { opcode::TBH }, &[reg::pc.0.into(), index])].into();
     }
     let double = inst(opcode::LSLri, &[index, index, 1]);
     let load = inst(if entry_bytes == 1 { opcode::LDRBi } else { opcode::LDRHi }, &[index, index, THUMB1_PC_TO_TABLE]);
     let code = [double, inst(opcode::ADD_PC, &[index, index]), load, double, inst(opcode::JUMP_AHEAD, &[index])];
-    SmallVec::from_slice(&code[usize::from(entry_bytes == 1)..])
+    code[usize::from(entry_bytes == 1)..].into()
 }
 
 /// Rewrites the table `inst`, some of whose targets are out of reach.

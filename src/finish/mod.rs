@@ -119,7 +119,7 @@ pub fn assemble(
         handlers::describe(&layout, &subtarget.machine, &linear.invokes, Symbol::Global(personality.0))
     });
     let entry = linear.unwind.as_ref().map(|unwind| index_table::Entry { unwind, handlers: handlers.as_ref() });
-    code.attachments = entry.map(index_table::attachments).unwrap_or_default();
+    code.attachments = entry.map_or_default(index_table::attachments);
     if let Some(function) = function {
         let kind = FunctionKind::of(&module.attribute_sets[function.attributes], subtarget)?;
         code.second_name = (kind.returns == Return::FromSecure).then_some(SECURE_ENTRY_PREFIX);

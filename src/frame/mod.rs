@@ -98,7 +98,7 @@ pub struct Frame<'a> {
     /// The alignment that the prologue gives the stack pointer by rounding it down.
     realign: Option<u32>,
     reserved: RegSet,
-    core_order: SmallVec<[PhysReg; 16]>,
+    core_order: SmallVec<PhysReg, 16>,
     calls: bool,
     /// An exception or an unwinder may pass through the function.
     unwinds: bool,

@@ -63,7 +63,7 @@ impl Frame<'_> {
         insts.splice(0..0, prologue);
     }
 
-    fn prologue(&mut self, origin: Origin) -> SmallVec<[Inst; 8]> {
+    fn prologue(&mut self, origin: Origin) -> SmallVec<Inst, 8> {
         let Saves { home, core, high, status, doubles, mut locals, folds_locals } = self.saves;
         let mut code = Sequence::new(self.subtarget, origin);
         let mut steps = Vec::new();
@@ -84,7 +84,7 @@ impl Frame<'_> {
             }
         }
         if self.is_thumb1() {
-            for register in registers(high).collect::<SmallVec<[_; 4]>>().into_iter().rev() {
+            for register in registers(high).collect::<SmallVec<_, 4>>().into_iter().rev() {
                 code.copy(SCRATCH, register);
                 code.emit_list(opcode::PUSH, unit(SCRATCH));
                 note(&code, Change::Push { registers: unit(register).0 as u16, padding: 0 });

@@ -28,7 +28,7 @@ pub(super) struct Demands {
     /// An upper estimate of its size as Thumb-1 code.
     worst_bytes: u64,
     /// The blocks that return or call in tail position.
-    pub exits: SmallVec<[Block; 4]>,
+    pub exits: SmallVec<Block, 4>,
     tail_calls: usize,
     /// At some exit, r0-r3 all hold values.
     crowded_exit: bool,

@@ -20,7 +20,7 @@ pub(crate) struct Sequence<'a> {
     cond: Cond,
     keep_flags: bool,
     /// The instructions so far.
-    pub insts: SmallVec<[Inst; 8]>,
+    pub insts: SmallVec<Inst, 8>,
 }
 
 impl<'a> Sequence<'a> {

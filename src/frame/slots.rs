@@ -27,7 +27,7 @@ impl Slots {
         let outgoing = slots.iter().filter(|slot| slot.kind == SlotKind::Outgoing).map(|slot| slot.size);
         let mut end = u64::from(outgoing.max().unwrap_or(0));
         let own = |slot: &Slot| !matches!(slots[*slot].kind, SlotKind::Incoming | SlotKind::Outgoing);
-        let mut order: SmallVec<[Slot; 32]> = slots.keys().filter(|&slot| uses[slot] != 0).filter(own).collect();
+        let mut order: SmallVec<Slot, 32> = slots.keys().filter(|&slot| uses[slot] != 0).filter(own).collect();
         let size = |slot: Slot| u64::from(slots[slot].size.max(1));
         order.sort_unstable_by(|&a, &b| {
             let guard_last = (slots[a].kind == SlotKind::Guard).cmp(&(slots[b].kind == SlotKind::Guard));

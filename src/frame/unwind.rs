@@ -19,7 +19,7 @@ const ADD_LEB128_TO_VSP: u8 = 0xb2;
 const POP_DOUBLES: u8 = 0xc9;
 const POP_DOUBLES_FROM_D8: u8 = 0xd0;
 
-type Instructions = SmallVec<[u8; 16]>;
+type Instructions = SmallVec<u8, 16>;
 
 /// What the index table says of a function.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -45,7 +45,7 @@ impl Frame<'_> {
         }
         // Depths are in bytes below the stack pointer of the entry.
         let (mut depth, mut pointer) = (0, None);
-        let mut pushes: SmallVec<[(u32, u32, Change); 4]> = SmallVec::new();
+        let mut pushes: SmallVec<(u32, u32, Change), 4> = SmallVec::new();
         for step in &self.steps {
             let (saved, padding) = match step.change {
                 Change::Allocate(bytes) => (0, bytes),

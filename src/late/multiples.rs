@@ -3,7 +3,7 @@
 //! A group is the word accesses through one base that could all be done at one place: loads at the first of them, and
 //! stores at the last. Each run of consecutive words in it takes its smallest merged form, if that is better.
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 use thenar_codegen::late::{size_of, wants_small};
 use thenar_codegen::liveness::{Effects, Live, Liveness};
 use thenar_codegen::mir::{Function, Inst, Opcode, Reg, RegSet};
@@ -17,7 +17,7 @@ const MAX_BETWEEN: usize = 6;
 const MAX_GROUP: usize = 12;
 const WORD: u32 = 4;
 
-type Merged = SmallVec<[Inst; 2]>;
+type Merged = SmallVec<Inst, 2>;
 
 struct Merger<'a> {
     machine: &'a Machine,
@@ -108,10 +108,10 @@ impl Merger<'_> {
     }
 
     /// The accesses from `start` on that may be done in any order and at either end.
-    fn group(&self, start: usize) -> SmallVec<[usize; MAX_GROUP]> {
+    fn group(&self, start: usize) -> SmallVec<usize, MAX_GROUP> {
         let (first, first_effects, _) = self.code[start];
         let (is_load, base) = (first.opcode == opcode::LDRi, self.machine.units(first.reg(1)));
-        let mut group: SmallVec<[usize; MAX_GROUP]> = smallvec![start];
+        let mut group: SmallVec<usize, MAX_GROUP> = [start].into();
         // What the instructions so far read and write, and what the group's stores read.
         let (mut read, mut written, mut stored) = (RegSet::EMPTY, first_effects.writes, first_effects.reads);
         for (at, (inst, effects, _)) in self.code.iter().enumerate().skip(start + 1) {
@@ -146,7 +146,7 @@ impl Merger<'_> {
         let is_load = lowest.opcode == opcode::LDRi;
         let place = if is_load { run.iter().min() } else { run.iter().max() }.copied().unwrap_or(0);
         let [_, base, offset, ..] = lowest.ops;
-        let registers: SmallVec<[u32; MAX_GROUP]> = run.iter().map(|&at| self.code[at].0.ops[0]).collect();
+        let registers: SmallVec<u32, MAX_GROUP> = run.iter().map(|&at| self.code[at].0.ops[0]).collect();
         // A load into the base ends its group, and may not pass the others.
         if is_load && registers.contains(&base) && group.iter().any(|at| *at > place && !run.contains(at)) {
             return false;
@@ -156,11 +156,11 @@ impl Merger<'_> {
             ..Inst::new(opcode, operands, self.code[place].0.origin)
         };
         let pick = |load: Opcode, store: Opcode| if is_load { load } else { store };
-        let mut choices: SmallVec<[Merged; 4]> = SmallVec::new();
+        let mut choices: SmallVec<Merged, 4> = SmallVec::new();
         if let &[first, second] = &registers[..] {
             // Erratum 602117 of the Cortex-M3: an interrupted `ldrd` may have overwritten its base.
             if !is_load || first != base || self.machine.has(predicate::HasDSP) {
-                choices.push(smallvec![make(pick(opcode::LDRD, opcode::STRD), &[first, second, base, offset])]);
+                choices.push([make(pick(opcode::LDRD, opcode::STRD), &[first, second, base, offset])].into());
             }
         }
         if registers.is_sorted_by(|a, b| a < b) {
@@ -171,15 +171,15 @@ impl Merger<'_> {
                 |units: RegSet| (place..=last).any(|at| !run.contains(&at) && self.code[at].1.reads.meets(units));
             let is_dead = |units: RegSet| is_first && !self.code[last].2.registers.meets(units) && !others_read(units);
             if offset == 0 {
-                choices.push(smallvec![make(plain, &[base, list])]);
+                choices.push([make(plain, &[base, list])].into());
                 let units = self.machine.units(Reg(base));
                 if list >> base & 1 == 0 && self.scratch.contains(units) && is_dead(units) {
-                    choices.push(smallvec![make(updating, &[base, base, list])]);
+                    choices.push([make(updating, &[base, base, list])].into());
                 }
             } else if offset == WORD {
-                choices.push(smallvec![make(pick(opcode::LDMIB, opcode::STMIB), &[base, list])]);
+                choices.push([make(pick(opcode::LDMIB, opcode::STMIB), &[base, list])].into());
             } else if offset.wrapping_add(WORD * run.len() as u32) == 0 {
-                choices.push(smallvec![make(pick(opcode::LDMDB, opcode::STMDB), &[base, list])]);
+                choices.push([make(pick(opcode::LDMDB, opcode::STMDB), &[base, list])].into());
             }
             let free = (self.scratch & !self.code[place].2.registers & !self.code[place].1.reads)
                 .units()
@@ -188,7 +188,7 @@ impl Merger<'_> {
             if let Some(address) = address.filter(|_| run.len() > 2) {
                 let transfer =
                     if is_load { make(plain, &[address, list]) } else { make(updating, &[address, address, list]) };
-                choices.push(smallvec![Inst::new(opcode::ADDri, &[address, base, offset], transfer.origin), transfer]);
+                choices.push([Inst::new(opcode::ADDri, &[address, base, offset], transfer.origin), transfer].into());
             }
         }
         let keep_flags = self.code[place].2.flags;

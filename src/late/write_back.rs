@@ -56,7 +56,7 @@ fn with_write_back(access: &Inst, increment: &Inst, step: u32, done: u32, machin
         return None;
     }
     let from_old_base = offset.wrapping_add(done);
-    let opcode = if from_old_base == 0 { post } else { Some(pre).filter(|_| from_old_base == step)? };
+    let opcode = if from_old_base == 0 { post } else { (from_old_base == step).then_some(pre)? };
     let is_load = machine.info(access.opcode).is(Properties::LOAD);
     let operands = if is_load { [data, base, base, step] } else { [base, data, base, step] };
     let indexed = Inst { access: access.access, ..Inst::new(opcode, &operands, access.origin) };

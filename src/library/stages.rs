@@ -119,7 +119,8 @@ impl MachineFunction<'_, Expanded> {
 
 fn encode(job: Job<'_>, linear: Linear) -> Result<Code> {
     let has_assembly = !job.module.asm.is_empty() && !linear.line.resources.embedded.is_empty();
-    let of_module = has_assembly.then(|| assembler::assemble_module(job.module, job.subtarget, false)).transpose()?;
+    let of_module =
+        has_assembly.then(|| assembler::assemble_module(job.module, job.subtarget, job.options, false)).transpose()?;
     let scope = of_module.as_ref().map_or(job.scope, |(_, scope)| scope);
     // An unwinder stops at code that it has no index for, so an entry that only says so is left out.
     let unwind = linear.unwind.filter(|unwind| *unwind != Unwind::Refuse);

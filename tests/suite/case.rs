@@ -115,8 +115,8 @@ impl Case {
 
     /// What tells it from the file's other cases.
     pub fn label(&self) -> String {
-        let target = self.target.map(|target| format!(":{}", target.name)).unwrap_or_default();
-        let seed = self.seed.map(|seed| format!(":random{seed}")).unwrap_or_default();
+        let target = self.target.map_or_default(|target| format!(":{}", target.name));
+        let seed = self.seed.map_or_default(|seed| format!(":random{seed}"));
         format!("{}{target}:{}{seed}", self.line, self.level)
     }
 

@@ -78,7 +78,8 @@ fn ir_of(shell: &mut Shell, case: &Case, source: &Path) -> Result<PathBuf> {
         return Ok(source.to_owned());
     }
     if source.extension().is_some_and(|extension| extension == "rs") {
-        return toolchain::rust_to_ir(shell, case.required_target()?, case.level, source);
+        let libraries = Path::new(env!("CARGO_TARGET_TMPDIR")).join("rust-libraries");
+        return toolchain::rust_to_ir(shell, case.required_target()?, case.level, source, &libraries);
     }
     toolchain::to_ir(shell, case.required_target()?, case.level, source, &case.clang_flags)
 }

@@ -1,10 +1,9 @@
-//! Installs the outside tools from Debian's packages, and Rust's libraries for Arm with rustup.
+//! Installs the outside tools from Debian's packages, and the source of Rust's libraries with rustup.
 
 use std::path::Path;
 use std::process::Command;
 
 use crate::shell::run_in_view;
-use crate::target::TARGETS;
 use crate::{Result, command};
 
 /// Every package that the tests and tasks need.
@@ -32,19 +31,16 @@ pub const PACKAGES: &[&str] = &[
 /// Installs what is missing. With nothing missing it does nothing.
 pub fn install_missing() -> Result {
     install_packages()?;
-    install_rust_targets()
+    install_rust_source()
 }
 
-fn install_rust_targets() -> Result {
+fn install_rust_source() -> Result {
     let sysroot = String::from_utf8(command!("rustc", "--print=sysroot").output()?.stdout)?;
-    let libraries = Path::new(sysroot.trim_end()).join("lib/rustlib");
-    let wanted = TARGETS.iter().filter_map(|target| target.rust);
-    let missing: Vec<&str> = wanted.filter(|triple| !libraries.join(triple).exists()).collect();
-    if missing.is_empty() {
+    if Path::new(sysroot.trim_end()).join("lib/rustlib/src/rust/library").exists() {
         return Ok(());
     }
-    let hint = |error| format!("{error}; the tests need Rust's libraries for {}", missing.join(" ")).into();
-    run_in_view(command!("rustup", "target", "add").args(&missing)).map_err(hint)
+    let hint = |error| format!("{error}; the tests need the source of Rust's libraries, `rust-src`").into();
+    run_in_view(&mut command!("rustup", "component", "add", "rust-src")).map_err(hint)
 }
 
 /// Goes through `sudo` unless the user is root.

@@ -80,12 +80,20 @@ impl Shell {
     pub fn run(&mut self, command: &Command) -> Result<String> {
         let Output { status, stdout, stderr } = self.attempt(command)?;
         if status.success() {
-            return Ok(String::from_utf8_lossy(&stdout).into_owned());
+            return Ok(String::from_utf8_lossy_owned(stdout));
         }
         let shown =
             |bytes: &[u8]| String::from_utf8_lossy(bytes).chars().take(MOST_CHARACTERS_SHOWN).collect::<String>();
         Err(format!("{} failed ({status})\n{}{}", command.get_program().display(), shown(&stdout), shown(&stderr))
             .into())
+    }
+
+    /// As [`Shell::run`], for one command that may take so long.
+    pub fn run_within(&mut self, command: &Command, most_seconds: u32) -> Result<String> {
+        let usual = std::mem::replace(&mut self.most_seconds, most_seconds);
+        let output = self.run(command);
+        self.most_seconds = usual;
+        output
     }
 }
 

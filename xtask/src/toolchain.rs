@@ -48,15 +48,21 @@ pub fn to_ir(shell: &mut Shell, target: &Target, level: &str, source: &Path, fla
     Ok(ir)
 }
 
-/// Compiles a Rust program to one module of LLVM IR, which holds what it uses of `core` and `alloc`.
-pub fn rust_to_ir(shell: &mut Shell, target: &Target, level: &str, source: &Path) -> Result<PathBuf> {
+/// Compiles a Rust program to one module of LLVM IR, which holds what it uses of `core` and `alloc`. Those are built from
+/// their source, once for each target, in the folder `libraries`.
+pub fn rust_to_ir(shell: &mut Shell, target: &Target, level: &str, source: &Path, libraries: &Path) -> Result<PathBuf> {
+    /// Other tests may hold the folder meanwhile.
+    const MOST_SECONDS: u32 = 600;
     let ir = derived(shell, source, "ll");
     let triple = target.rust.ok_or_else(|| format!("no Rust target is set up for {}", target.name))?;
-    let mut rustc = command!("rustc", "--edition=2024", "--crate-type=staticlib", "--target", triple);
-    // Without a library to write, rustc does not optimise at link time.
-    rustc.arg(format!("--emit=llvm-ir={},link", ir.display())).arg("--out-dir").arg(shell.path(""));
-    rustc.args(["-Clto=fat", "-Ccodegen-units=1", &format!("-Copt-level={}", level.trim_start_matches('O'))]);
-    shell.run(rustc.arg(source))?;
+    fs::copy(source, shell.path("program.rs"))?;
+    let manifest = "[workspace]\n[package]\nname = 'program'\nedition = '2024'\n\
+        [lib]\npath = 'program.rs'\ncrate-type = ['staticlib']\n[profile.release]\nlto = 'fat'\ncodegen-units = 1\n";
+    shell.write("Cargo.toml", manifest)?;
+    let mut cargo = command!("env", "RUSTC_BOOTSTRAP=1", "cargo", "rustc", "--release", "-Zbuild-std=core,alloc");
+    cargo.args(["--target", triple, "--target-dir"]).arg(libraries.join(triple)).arg("--");
+    cargo.args([format!("-Copt-level={}", level.trim_start_matches('O')), format!("--emit=llvm-ir={}", ir.display())]);
+    shell.run_within(&cargo, MOST_SECONDS)?;
     Ok(ir)
 }
 

@@ -7,7 +7,7 @@ use super::types::Kind;
 use super::{Function, FunctionBuilder, Misuse, Signature, Type, Value};
 use crate::ir::{self, Call, Callee, FunctionFlags, InstFlags, Intrinsic, Op, Operand, Span, TailKind};
 
-type Operands = SmallVec<[Operand; 8]>;
+type Operands = SmallVec<Operand, 8>;
 
 /// What a patch point reserves: room for one call in any instruction set.
 const CALL_BYTES: i32 = 4;

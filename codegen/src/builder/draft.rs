@@ -9,11 +9,13 @@ use crate::ir::{BlockId, Call, CallId, InstFlags, Op, Operand, ParamAttributes, 
 
 entity!(
     /// An index in [`Draft::steps`].
-    StepId, "step"
+    StepId,
+    "step"
 );
 entity!(
     /// An index in [`Draft::variables`].
-    VariableId, "variable"
+    VariableId,
+    "variable"
 );
 
 #[derive(Clone, Copy, Debug)]

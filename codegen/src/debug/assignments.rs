@@ -40,7 +40,7 @@ pub(super) struct Declared {
 pub(super) struct Assignment {
     pub variable: usize,
     pub formula: usize,
-    pub words: SmallVec<[Word; 2]>,
+    pub words: SmallVec<Word, 2>,
     pub operands: usize,
 }
 
@@ -137,7 +137,7 @@ impl Assignments {
             if let Some(source @ (Source::Slot(_, 0) | Source::Incoming(_))) = record.stored_at {
                 let (homes, fragment) = (homes.entry(variable).or_default(), self.formulas[formula].fragment);
                 if homes.iter().all(|home| !self.formulas[home.formula].fragment.overlaps(fragment)) {
-                    let words = smallvec::smallvec![Word { source, bits: super::WORD_BITS as u8 }];
+                    let words = [Word { source, bits: super::WORD_BITS as u8 }].into();
                     homes.push(Assignment { variable, formula: self.formulas.len(), words, operands: 1 });
                     self.formulas.push(Formula::at_operand(fragment));
                 }
@@ -173,7 +173,7 @@ impl Assignments {
             return;
         }
         let replaced = within(set, range.clone()).filter(|&other| self.fragment(other).overlaps(fragment));
-        for other in replaced.chain([assignment]).collect::<SmallVec<[usize; 4]>>() {
+        for other in replaced.chain([assignment]).collect::<SmallVec<usize, 4>>() {
             toggle(set, other);
             changed(other);
         }

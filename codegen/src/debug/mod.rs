@@ -69,7 +69,7 @@ pub struct FrameAccess {
     /// How many bytes it moves.
     pub bytes: u32,
     /// In the order of their addresses.
-    pub registers: SmallVec<[PhysReg; 4]>,
+    pub registers: SmallVec<PhysReg, 4>,
 }
 
 /// What only the target can say about its registers and instructions.

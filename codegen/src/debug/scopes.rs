@@ -34,7 +34,7 @@ pub(super) struct Scope {
     /// For an inlined call: the callee, and where it is called.
     pub call: Option<(MetadataId, Position)>,
     /// Offsets in rising order; none is empty.
-    pub ranges: SmallVec<[(u32, u32); 2]>,
+    pub ranges: SmallVec<(u32, u32), 2>,
 }
 
 /// A scope's node, and the location of the call that it is inlined at.
@@ -58,7 +58,7 @@ impl<'a> Scopes<'a> {
         let node = module.metadata(subprogram)?;
         let line = Some(node.count("scopeLine")).filter(|&line| line != 0).unwrap_or(node.count("line"));
         let start = Position { file: node.reference("file"), line, column: 0 };
-        let root = Scope { ranges: smallvec::smallvec![(0, 0)], ..Scope::default() };
+        let root = Scope { ranges: [(0, 0)].into(), ..Scope::default() };
         let known = FxHashMap::from_iter([((subprogram, None), (ROOT, start.file))]);
         let retained = node.list(module, "retainedNodes")?;
         Ok(Scopes { module, all: vec![root].into(), known, start, retained, open: ROOT })

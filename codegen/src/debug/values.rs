@@ -331,7 +331,7 @@ impl<'a> Numbering<'a> {
             effects.writes = outputs.fold(site.clobbers, |writes, output| writes | machine.units(output.value));
         }
         let base = machine.units(frame.base.into());
-        let mut moved: SmallVec<[(usize, Value); 8]> = SmallVec::new();
+        let mut moved: SmallVec<(usize, Value), 8> = SmallVec::new();
         if info.is(Properties::COPY) && self.words(inst.reg(0)).count() == self.words(inst.reg(1)).count() {
             moved.extend(self.words(inst.reg(0)).zip(self.words(inst.reg(1)).map(|from| self.state[from])));
         } else if info.is(Properties::LOAD.with(Properties::STORE)) && !self.frame_words.is_empty() {
@@ -358,20 +358,14 @@ impl<'a> Numbering<'a> {
     }
 
     /// Adds what a load or store moves between registers and followed words of the frame.
-    fn access_frame(
-        &mut self,
-        index: usize,
-        inst: &Inst,
-        effects: &Effects,
-        moved: &mut SmallVec<[(usize, Value); 8]>,
-    ) {
+    fn access_frame(&mut self, index: usize, inst: &Inst, effects: &Effects, moved: &mut SmallVec<(usize, Value), 8>) {
         let Code { machine, frame, target, body_start, .. } = *self.code;
         let (base, is_store) = (machine.units(frame.base.into()), machine.info(inst.opcode).is(Properties::STORE));
         let first_word = self.places.len() - self.frame_words.len();
         if effects.writes.meets(base) {
             self.is_displaced = is_store && index >= body_start;
         } else if let Some(access) = target.frame_access(inst, frame.base).filter(|_| !self.is_displaced) {
-            let words: SmallVec<[usize; 8]> = access.registers.iter().flat_map(|&own| self.words(own.into())).collect();
+            let words: SmallVec<usize, 8> = access.registers.iter().flat_map(|&own| self.words(own.into())).collect();
             let is_whole = words.len() as u32 * WORD_BYTES == access.bytes && access.offset.is_multiple_of(WORD_BYTES);
             let start = self.frame_words.partition_point(|&word| word + WORD_BYTES <= access.offset);
             let end = access.offset.saturating_add(access.bytes);

@@ -35,7 +35,7 @@ pub(super) enum Location {
 }
 
 /// The assignments of a variable that hold, each followed by the place of each of its words that is a virtual register.
-type State = SmallVec<[u32; 4]>;
+type State = SmallVec<u32, 4>;
 const NOWHERE: u32 = u32::MAX;
 
 /// A variable during the walk.
@@ -69,7 +69,7 @@ pub(super) fn locate(code: &Code<'_>, scopes: &mut Scopes<'_>) -> Result<Vec<Var
     let mut order: Vec<(usize, &Declared)> = assignments.variables.iter().enumerate().collect();
     order.sort_by_key(|(_, variable)| variable.argument.wrapping_sub(1));
     let located = order.into_iter().map(|(index, variable)| {
-        let mut list = tracks.get_mut(index).map(|track| std::mem::take(&mut track.list)).unwrap_or_default();
+        let mut list = tracks.get_mut(index).map_or_default(|track| std::mem::take(&mut track.list));
         let extent = extent(scopes, variable.scope);
         let fixed = match variable.is_fixed {
             true => encode(code, &assignments, &[], variable.assignments.clone().map(|own| own as u32)),
@@ -119,8 +119,7 @@ fn encode(
                 Holder::Frame(offset) => Some(in_frame(offset)).map(|(base, offset)| Term::InFrame(base, offset)),
             },
         };
-        let words: SmallVec<[_; 2]> =
-            assignment.words.iter().map(|word| Some((term(word.source)?, word.bits))).collect();
+        let words: SmallVec<_, 2> = assignment.words.iter().map(|word| Some((term(word.source)?, word.bits))).collect();
         writer.fragment(&assignments.formulas[assignment.formula], &words, assignment.operands);
     }
     writer.finish()

@@ -7,7 +7,8 @@ use crate::entity;
 
 entity!(
     /// An index in [`Module::attribute_sets`](super::Module::attribute_sets). The default is the empty set.
-    AttributeSetId, "#"
+    AttributeSetId,
+    "#"
 );
 
 flag_set!(

@@ -14,11 +14,13 @@ use crate::entity::{Entity, Table};
 
 entity!(
     /// An index in [`Body::insts`].
-    InstId, "inst"
+    InstId,
+    "inst"
 );
 entity!(
     /// An index in [`Body::blocks`].
-    BlockId, "bb"
+    BlockId,
+    "bb"
 );
 
 /// A range of one of the arrays of a [`Body`].

@@ -9,11 +9,13 @@ use crate::error::SourcePos;
 
 entity!(
     /// An index in [`Body::calls`](super::Body::calls).
-    CallId, "call"
+    CallId,
+    "call"
 );
 entity!(
     /// An index in [`Body::asms`](super::Body::asms).
-    AsmId, "asm"
+    AsmId,
+    "asm"
 );
 
 #[derive(Clone, Copy, Debug)]

@@ -8,7 +8,8 @@ use crate::error::SourcePos;
 
 entity!(
     /// The number of a node in the text.
-    MetadataId, "!"
+    MetadataId,
+    "!"
 );
 
 /// A node that has not been read yet: the position of its text.

@@ -15,15 +15,18 @@ use crate::reader::{Parser, Source};
 
 entity!(
     /// An index in [`Module::globals`].
-    GlobalId, "@"
+    GlobalId,
+    "@"
 );
 entity!(
     /// An index in [`Module::comdats`].
-    ComdatId, "$"
+    ComdatId,
+    "$"
 );
 entity!(
     /// A block whose address is taken. [`Body::addressed_blocks`] of its function says which it is.
-    BlockAddressId, "blockaddress"
+    BlockAddressId,
+    "blockaddress"
 );
 
 #[derive(Debug)]
@@ -35,6 +38,7 @@ pub struct Module<'src> {
     pub comdats: Table<ComdatId, Comdat<'src>>,
     /// The lines of `module asm`, each with the position of its opening quote.
     pub asm: Vec<(Cow<'src, str>, SourcePos)>,
+    pub asm_target: AsmTarget<'src>,
     /// No two are equal, and the first is empty.
     pub attribute_sets: Table<AttributeSetId, AttributeSet<'src>>,
     /// The function that holds each block whose address is taken.
@@ -55,6 +59,7 @@ impl Default for Module<'_> {
             globals: Table::default(),
             comdats: Table::default(),
             asm: Vec::new(),
+            asm_target: AsmTarget::default(),
             attribute_sets: vec![AttributeSet::default()].into(),
             block_addresses: Table::default(),
             flags: Vec::new(),
@@ -160,7 +165,7 @@ impl<'src> Global<'src> {
 
     /// The name without the `\01` that tells LLVM to add no prefix.
     pub fn symbol(&self) -> &str {
-        self.name.strip_prefix('\u{1}').unwrap_or(&self.name)
+        self.name.trim_prefix('\u{1}')
     }
 
     #[inline]
@@ -263,3 +268,10 @@ keywords!(TlsModel {
     GeneralDynamic = "generaldynamic", LocalDynamic = "localdynamic",
     InitialExec = "initialexec", LocalExec = "localexec",
 });
+
+/// What `module asm` says that it is written for.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct AsmTarget<'src> {
+    pub cpu: Option<Cow<'src, str>>,
+    pub features: Option<Cow<'src, str>>,
+}

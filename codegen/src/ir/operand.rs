@@ -5,11 +5,13 @@ use crate::entity;
 
 entity!(
     /// A function's parameters come first, then one value for each instruction, with or without a result.
-    ValueId, "%"
+    ValueId,
+    "%"
 );
 entity!(
     /// An index in [`Body::constants`](super::Body::constants).
-    ConstantId, "const"
+    ConstantId,
+    "const"
 );
 
 /// A typed use of a value.

@@ -85,8 +85,7 @@ fn is_plain(function: &Function, machine: &Machine, inst: &Inst) -> bool {
 /// Gives `insts` a block of their own on an edge, which is named by its source and its index there.
 pub fn insert_on_edge(function: &mut Function, (source, index): (Block, usize), insts: Vec<Inst>) {
     let Edge { target, probability, .. } = function.blocks[source].edges[index];
-    let (edges, frequency) =
-        (smallvec::smallvec![Edge::to(target, 1.0)], function.blocks[source].frequency * probability);
+    let (edges, frequency) = ([Edge::to(target, 1.0)].into(), function.blocks[source].frequency * probability);
     let between = function.blocks.add(BlockData { insts, exit: Exit::Jump, edges, frequency, ..BlockData::default() });
     function.blocks[source].edges[index].target = between;
     function.order.push(between);

@@ -79,7 +79,7 @@ pub fn place_blocks(function: &mut Function, machine: &Machine) {
 /// A topological order of the blocks that keeps each near those that lead to it.
 fn ranks(function: &Function) -> Table<Block, u32> {
     let by_number = |block: Block| {
-        let mut successors: smallvec::SmallVec<[Block; 2]> = function.successors(block).collect();
+        let mut successors: smallvec::SmallVec<Block, 2> = function.successors(block).collect();
         successors.sort_unstable();
         successors
     };

@@ -115,7 +115,7 @@ fn merge(function: &mut Function, machine: &Machine, mut members: Vec<Block>, ju
     for &member in &members {
         let data = &mut function.blocks[member];
         data.insts.truncate(data.insts.len() - length);
-        (data.exit, data.edges) = (Exit::Jump, smallvec::smallvec![Edge::to(shared, 1.0)]);
+        (data.exit, data.edges) = (Exit::Jump, [Edge::to(shared, 1.0)].into());
     }
     Some(members)
 }

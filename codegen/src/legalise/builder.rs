@@ -267,7 +267,7 @@ impl Builder<'_> {
 
     /// Takes the values that a call, the caller or the unwinder has just left in `registers`.
     pub fn receive(&self, registers: &[PhysReg]) -> Parts {
-        let operands: SmallVec<[SiteOperand<Value>; 4]> =
+        let operands: SmallVec<SiteOperand<Value>, 4> =
             registers.iter().map(|&register| self.received(register)).collect();
         let values = operands.iter().map(|operand| operand.value).collect();
         self.emit_site(op::RECEIVE, 0, &[], Site { kind: SiteKind::Receive, operands, clobbers: RegSet::EMPTY });

@@ -2,7 +2,7 @@
 //!
 //! All of a call's arguments are computed before the first is stored, so that no call for one overwrites another.
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::sibling::LastCall;
 use super::{Builder, Location, Parts, ResultRegisters, Signature, Typed, WORD_BITS, WORD_BYTES};
@@ -82,7 +82,7 @@ impl<'a> CallSite<'a> {
     }
 }
 
-pub(super) type SiteOperands = SmallVec<[SiteOperand<Value>; 4]>;
+pub(super) type SiteOperands = SmallVec<SiteOperand<Value>, 4>;
 
 impl Builder<'_> {
     pub(super) fn call_instruction(&self, inst: &Inst, call: &Call) -> Result<Parts> {
@@ -122,7 +122,7 @@ impl Builder<'_> {
     }
 
     /// The arguments that these operands are.
-    pub fn arguments(&self, operands: &[Operand], attributes: &[ParamAttributes]) -> SmallVec<[Argument; 6]> {
+    pub fn arguments(&self, operands: &[Operand], attributes: &[ParamAttributes]) -> SmallVec<Argument, 6> {
         let argument = |(&operand, &attributes): (&Operand, &ParamAttributes)| Argument {
             value: self.typed(operand),
             attributes,
@@ -167,7 +167,7 @@ impl Builder<'_> {
         let result_place = result_place.map(|place| place.unwrap_or_else(|ty| self.temporary(ty)));
         let hidden = result_place.map(|place| Argument::plain(Typed::pointer(place)));
         let args = || hidden.iter().chain(site.args);
-        let params: SmallVec<[_; 8]> = args().map(|arg| (arg.value.ty, arg.attributes)).collect();
+        let params: SmallVec<_, 8> = args().map(|arg| (arg.value.ty, arg.attributes)).collect();
         let variadic_after = site.variadic_after.map(|fixed| fixed + hidden.iter().len());
         let assignment = self
             .target
@@ -299,7 +299,7 @@ impl Builder<'_> {
             && value.ty != Type::I1
             && !flags.contains(ParamFlags::ZEROEXT)
         {
-            return smallvec![self.any_extend(value.top(), value.ty.bits())];
+            return [self.any_extend(value.top(), value.ty.bits())].into();
         }
         if value.ty.is_scalar() {
             return value.parts.clone();
@@ -342,7 +342,7 @@ impl Builder<'_> {
         if ty.is_scalar() {
             return scalar(ty, self.regroup(carriers, self.part_types(ty)));
         }
-        let mut wanted = SmallVec::<[ValueType; 16]>::new();
+        let mut wanted = SmallVec::<ValueType, 16>::new();
         self.each_leaf(ty, 0, &mut |leaf, _| match self.packing(leaf) {
             Some(packing) => wanted.extend(std::iter::repeat_n(ValueType::I32, packing.words as usize)),
             None => self.each_scalar(leaf, &mut |lane| wanted.extend(self.part_types(lane))),
@@ -366,7 +366,7 @@ impl Builder<'_> {
     }
 
     /// The registers in which this function gives back `result`, each with its value.
-    pub(super) fn returned(&self, result: Option<Operand>) -> SmallVec<[(PhysReg, Value); 4]> {
+    pub(super) fn returned(&self, result: Option<Operand>) -> SmallVec<(PhysReg, Value), 4> {
         let Some(result) = result.filter(|result| result.value != ir::Value::Undef) else { return SmallVec::new() };
         let registers = self.result_registers().unwrap_or_default();
         let carriers = self.carriers(&self.typed(result), self.function.result_attributes.flags);

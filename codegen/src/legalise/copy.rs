@@ -1,5 +1,7 @@
 //! Copying and filling memory: a few loads and stores for a short constant length, and otherwise the library.
 
+use std::iter::repeat_n;
+
 use smallvec::SmallVec;
 
 use super::{Builder, Parts, Routine, Typed, WORD_BYTES};
@@ -16,7 +18,7 @@ const MAX_FORCED_PIECES: usize = 32;
 /// An address, and what is known of accesses to it.
 pub(super) type Area = (Value, Access);
 /// The offset and size of each access.
-type Pieces = SmallVec<[(u32, u32); 16]>;
+type Pieces = SmallVec<(u32, u32), 16>;
 
 impl Builder<'_> {
     /// The area with the best alignment that can be shown. A local that is worth it is given that of a word.
@@ -125,7 +127,7 @@ impl Builder<'_> {
             self.repeat(&[self.constant(0)], |at| {
                 self.store_bytes(byte_at(at[0]), self.add(address, at[0]), 1, access.at(1));
                 let next = self.add(at[0], 1);
-                (self.icmp(IntTest::Ne, next, length), Parts::from_elem(next, 1))
+                (self.icmp(IntTest::Ne, next, length), repeat_n(next, 1).collect())
             });
             Parts::new()
         });

@@ -79,7 +79,7 @@ impl Builder<'_> {
         let function = self.function;
         let hidden = self.result_registers().is_none().then(|| (Type::PTR, ParamAttributes::default()));
         let named = function.params.iter().copied().zip(function.param_attributes.iter().copied());
-        let params: SmallVec<[_; 8]> = hidden.into_iter().chain(named).collect();
+        let params: SmallVec<_, 8> = hidden.into_iter().chain(named).collect();
         let variadic_after = function.variadic.then_some(params.len());
         let assignment = self
             .target
@@ -113,7 +113,7 @@ impl Builder<'_> {
         if let Some((bytes, access)) = self.by_value(attributes) {
             let register =
                 |location: &Location| if let Location::Register(register) = *location { Some(register) } else { None };
-            let registers: SmallVec<[PhysReg; 4]> = locations.iter().filter_map(register).collect();
+            let registers: SmallVec<PhysReg, 4> = locations.iter().filter_map(register).collect();
             return Typed::pointer(match locations.last() {
                 Some(&Location::Stack(offset)) if registers.is_empty() => self.incoming_area(offset),
                 Some(Location::Stack(_)) => self.home(&registers),
@@ -159,7 +159,7 @@ impl Builder<'_> {
             if name.is_empty() || self.target.profiling_call(self, name) {
                 continue;
             }
-            let symbol = name.strip_prefix('\u{1}').unwrap_or(name);
+            let symbol = name.trim_prefix('\u{1}');
             let hook = PROFILING_HOOKS.into_iter().find(|&(hook, _)| hook == symbol);
             let (hook, located) =
                 hook.ok_or_else(|| Error::new(format!("`{symbol}` is no known profiling function")))?;

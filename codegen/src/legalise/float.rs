@@ -204,7 +204,7 @@ impl Builder<'_> {
             Ldexp => (None, libm!("ldexp")),
             _ => return self.composite_float_intrinsic(intrinsic, ty, a, &args[1..]),
         };
-        self.float_operation(single, names, &args.iter().collect::<SmallVec<[_; 3]>>()).parts
+        self.float_operation(single, names, &args.iter().collect::<SmallVec<_, 3>>()).parts
     }
 
     fn composite_float_intrinsic(&self, intrinsic: Intrinsic, ty: Type, a: &Typed, rest: &[Typed]) -> Parts {

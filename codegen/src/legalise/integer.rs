@@ -1,6 +1,6 @@
 //! Arithmetic, comparisons and shifts on integers of any width. Pointers count as 32-bit integers.
 
-use smallvec::smallvec;
+use std::iter::repeat_n;
 
 use super::builder::mask;
 use super::values::top_bits;
@@ -102,17 +102,17 @@ impl Builder<'_> {
 
     /// Adds or subtracts one or two words.
     fn add_or_subtract(&self, op: Op, a: &[Value], b: &[Value]) -> Parts {
-        let (&[al, ah], &[bl, bh]) = (a, b) else { return smallvec![self.binary(op, a[0], b[0])] };
+        let (&[al, ah], &[bl, bh]) = (a, b) else { return [self.binary(op, a[0], b[0])].into() };
         let wide = if op == op::ADD { op::ADD64 } else { op::SUB64 };
         let never_carries = self.known(bl) == Some(0) || op == op::ADD && self.known(al) == Some(0);
         if never_carries {
-            return smallvec![self.binary(op, al, bl), self.binary(op, ah, bh)];
+            return [self.binary(op, al, bl), self.binary(op, ah, bh)].into();
         }
         if self.machine.is_legal(wide) && (self.known(al).is_none() || self.known(bl).is_none()) {
             return self.emit_pair(wide, &[al, ah, bl, bh])[..].into();
         }
         let low = self.binary(op, al, bl);
-        smallvec![low, self.binary(op, self.binary(op, ah, bh), self.carry(op, &[al], &[bl], &[low]))]
+        [low, self.binary(op, self.binary(op, ah, bh), self.carry(op, &[al], &[bl], &[low]))].into()
     }
 
     fn carry(&self, op: Op, a: &[Value], b: &[Value], result: &[Value]) -> Value {
@@ -130,7 +130,7 @@ impl Builder<'_> {
             let carried = &[carry, zero][..x.len()];
             let partial = self.add_or_subtract(op, x, y);
             let whole = self.add_or_subtract(op, &partial, carried);
-            result.extend_from_slice(&whole);
+            result.extend_from_slice_copy(&whole);
             if result.len() < a.len() {
                 let second = if carry == zero { zero } else { self.carry(op, &partial, carried, &whole) };
                 carry = self.or(self.carry(op, x, y, &partial), second);
@@ -179,7 +179,7 @@ impl Builder<'_> {
     /// The low half of the product.
     pub fn int_mul(&self, a: &Typed, b: &Typed) -> Typed {
         let words = match (&a.parts[..], &b.parts[..]) {
-            (&[a], &[b]) => smallvec![self.mul(a, b)],
+            (&[a], &[b]) => [self.mul(a, b)].into(),
             _ if let Some(factor) = self.known_int(b).filter(|factor| factor.is_power_of_two()) => {
                 return self.int_shift(op::SHL, a, factor.trailing_zeros());
             }
@@ -201,7 +201,7 @@ impl Builder<'_> {
 
     fn long_product(&self, a: &[Value], b: &[Value]) -> Parts {
         let (zero, last) = (self.constant(0), a.len() - 1);
-        let mut sum: Parts = smallvec![zero; a.len()];
+        let mut sum: Parts = repeat_n(zero, a.len()).collect();
         for (row, &factor) in b.iter().enumerate().filter(|&(_, &factor)| factor != zero) {
             let mut carry = zero;
             for at in row..last {
@@ -270,7 +270,7 @@ impl Builder<'_> {
         let amount = amount.value(self);
         let words = if op == op::ASHR { self.signed_words(value) } else { value.parts.clone() };
         let shifted = match (&words[..], self.known(amount)) {
-            (&[word], _) => smallvec![self.binary(op, word, amount)],
+            (&[word], _) => [self.binary(op, word, amount)].into(),
             ([_, _], Some(1)) if op == op::SHL && self.machine.is_legal(op::ADD64) => {
                 self.add_or_subtract(op::ADD, &words, &words)
             }
@@ -300,7 +300,7 @@ impl Builder<'_> {
         let short = self.greatest(amount) < WORD_BITS;
         if op == op::SHL {
             let near = self.or(self.shl(high, amount), self.lshr(low, rest));
-            return smallvec![self.shl(low, amount), if short { near } else { self.or(near, self.shl(low, beyond)) }];
+            return [self.shl(low, amount), if short { near } else { self.or(near, self.shl(low, beyond)) }].into();
         }
         let near = self.or(self.lshr(low, amount), self.shl(high, rest));
         let low = match op {
@@ -308,7 +308,7 @@ impl Builder<'_> {
             op::LSHR => self.or(near, self.lshr(high, beyond)),
             _ => self.select(self.icmp(IntTest::Sge, beyond, 0), self.ashr(high, beyond), near),
         };
-        smallvec![low, self.binary(op, high, amount)]
+        [low, self.binary(op, high, amount)].into()
     }
 
     /// `words` moved by `count` whole words.

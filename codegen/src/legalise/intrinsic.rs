@@ -1,6 +1,6 @@
 //! From each generic intrinsic to the code for it. The reader has checked the types of their arguments.
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::survey::check_product;
 use super::{Builder, Parts, Typed, WORD_BYTES};
@@ -44,7 +44,7 @@ impl Builder<'_> {
             return Ok(Parts::new());
         }
         let (operands, attributes) = (self.body.args(inst), self.body.arg_attributes(call));
-        let args = || operands.iter().map(|&operand| self.typed(operand)).collect::<SmallVec<[Typed; 4]>>();
+        let args = || operands.iter().map(|&operand| self.typed(operand)).collect::<SmallVec<Typed, 4>>();
         let word = |index: usize| self.word(operands[index]);
         let area = |index: usize| {
             let align = attributes[index].align.map_or(1, |align| align.bytes());
@@ -102,10 +102,10 @@ impl Builder<'_> {
             LoadRelative => {
                 let offset = self.resize(&self.typed(operands[1]), Type::I32, true).top();
                 let distance = self.load_bytes(self.add(word(0), offset), WORD_BYTES, Access::aligned(WORD_BYTES));
-                smallvec![self.add(word(0), distance)]
+                [self.add(word(0), distance)].into()
             }
             Ptrmask => {
-                self.lanewise(inst.ty, &args(), |_, lanes| smallvec![self.and(lanes[0].top(), lanes[1].parts[0])]).parts
+                self.lanewise(inst.ty, &args(), |_, lanes| [self.and(lanes[0].top(), lanes[1].parts[0])].into()).parts
             }
             ThreadlocalAddress
             | Expect
@@ -115,7 +115,7 @@ impl Builder<'_> {
             | Annotation
             | PtrAnnotation => self.typed(operands[0]).parts,
             InvariantStart => self.zero(inst.ty).parts,
-            IsConstant => smallvec![self.constant(super::survey::is_constant(operands[0]).into())],
+            IsConstant => [self.constant(super::survey::is_constant(operands[0]).into())].into(),
             // The size is unknown, which is 0 as a lower bound and all ones as an upper one.
             Objectsize => self.int_constant(inst.ty, if operands[1].as_unsigned() == Some(0) { -1 } else { 0 }).parts,
             VaStart => self.va_start(word(0)).map(|()| Parts::new())?,
@@ -126,23 +126,23 @@ impl Builder<'_> {
             }
             Stacksave => {
                 self.resources().dynamic_stack = true;
-                smallvec![self.emit(op::STACK_POINTER, &[])]
+                [self.emit(op::STACK_POINTER, &[])].into()
             }
             Stackrestore => {
                 self.resources().dynamic_stack = true;
                 self.emit(op::SET_STACK_POINTER, &[word(0)]);
                 Parts::new()
             }
-            Stackguard => smallvec![self.target.stack_guard(self)?],
+            Stackguard => [self.target.stack_guard(self)?].into(),
             Stackprotector => {
                 self.store(&self.typed(operands[0]), word(1), Access { volatile: true, ..Access::aligned(WORD_BYTES) });
                 Parts::new()
             }
-            Returnaddress if operands[0].as_unsigned() == Some(0) => smallvec![self.return_address()?],
+            Returnaddress if operands[0].as_unsigned() == Some(0) => [self.return_address()?].into(),
             Sponentry | EhDwarfCfa => {
-                smallvec![self.add(self.incoming_area(0), operands.first().map_or(self.constant(0), |_| word(0)))]
+                [self.add(self.incoming_area(0), operands.first().map_or(self.constant(0), |_| word(0)))].into()
             }
-            EhTypeidFor => smallvec![self.constant(self.type_id(operands[0]))],
+            EhTypeidFor => [self.constant(self.type_id(operands[0]))].into(),
             Trap | Ubsantrap => {
                 self.mark_cold();
                 self.emit(op::TRAP, &[]);

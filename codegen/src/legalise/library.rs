@@ -37,7 +37,7 @@ impl Builder<'_> {
         // An address may lie in this frame, unless the input's call says otherwise.
         let marked = self.current().op.call().is_some_and(|call| self.body.calls[call].tail == Some(TailKind::Tail));
         let tail = (returns && (marked || args.iter().all(|arg| arg.ty != Type::PTR))).then_some(TailKind::Tail);
-        let args: SmallVec<[Argument; 4]> = args.iter().map(|&arg| Argument::plain(arg.clone())).collect();
+        let args: SmallVec<Argument, 4> = args.iter().map(|&arg| Argument::plain(arg.clone())).collect();
         let site = CallSite::new(Destination::Symbol(Symbol::Runtime(name)), &args, result);
         self.call(&CallSite { convention, tail, returns, ..site })
     }

@@ -24,7 +24,7 @@ pub(super) struct LastCall {
     /// The `frame` node that is the base of its stack arguments, and of nothing else.
     pub stack: Option<Value>,
     pub stack_bytes: u32,
-    pub results: SmallVec<[(PhysReg, Value); 4]>,
+    pub results: SmallVec<(PhysReg, Value), 4>,
 }
 
 #[derive(Default)]

@@ -33,7 +33,7 @@ pub(super) struct Frame {
     /// The offset in the incoming area of the first variadic argument.
     pub first_unnamed: u32,
     /// The registers that may hold variadic arguments, for a `musttail` call to pass on.
-    pub unnamed: SmallVec<[(PhysReg, Value); 4]>,
+    pub unnamed: SmallVec<(PhysReg, Value), 4>,
     /// Where the result goes, if it does not fit in registers.
     pub result_place: Option<Value>,
     /// Something has to be done before each return.

@@ -71,13 +71,13 @@ pub enum Location {
 #[derive(Clone, Debug, Default)]
 pub struct Assignment {
     /// Those of each argument, one argument after another.
-    pub locations: SmallVec<[Location; 16]>,
+    pub locations: SmallVec<Location, 16>,
     /// Where each argument's locations end.
-    pub ends: SmallVec<[u32; 8]>,
+    pub ends: SmallVec<u32, 8>,
     /// The size of the stack arguments.
     pub stack_bytes: u32,
     /// The registers that further variadic arguments would take before the stack.
-    pub spare: SmallVec<[PhysReg; 8]>,
+    pub spare: SmallVec<PhysReg, 8>,
 }
 
 impl Assignment {
@@ -90,7 +90,7 @@ impl Assignment {
 }
 
 /// The registers of a result.
-pub type ResultRegisters = SmallVec<[PhysReg; 4]>;
+pub type ResultRegisters = SmallVec<PhysReg, 4>;
 
 /// The shape of a vector that calls pass as one run of bits.
 #[derive(Clone, Copy, Debug)]

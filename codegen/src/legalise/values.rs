@@ -1,8 +1,9 @@
 //! The parts of the input's values and constants, and the conversions between parts, words and packed bits.
 
+use std::iter::repeat_n;
 use std::ops::Range;
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::Builder;
 use crate::entity::Entity;
@@ -17,7 +18,7 @@ pub const WORD_BITS: u32 = 32;
 pub const WORD_BYTES: u32 = 4;
 
 /// Values of the low-level IR, lowest first.
-pub type Parts = SmallVec<[Value; 4]>;
+pub type Parts = SmallVec<Value, 4>;
 
 /// A value of one of the input's types.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -32,7 +33,7 @@ impl Typed {
     /// A value of one part.
     #[inline]
     pub fn single(ty: Type, value: Value) -> Self {
-        Typed { ty, parts: smallvec![value] }
+        Typed { ty, parts: [value].into() }
     }
 
     /// An `i32`.
@@ -82,7 +83,7 @@ impl Definitions {
     #[inline]
     pub fn parts(&self, value: ValueId) -> Parts {
         match self.entries[value.index()] {
-            (only, 1) => smallvec![Value(only)],
+            (only, 1) => [Value(only)].into(),
             (start, len) => self.pool[start as usize..][..len as usize].into(),
         }
     }
@@ -175,8 +176,8 @@ impl Builder<'_> {
     #[inline]
     pub(super) fn part_types(&self, scalar: Type) -> std::iter::RepeatN<ValueType> {
         match self.native_float(scalar) {
-            Some(float) => std::iter::repeat_n(float, 1),
-            None => std::iter::repeat_n(ValueType::I32, word_count(scalar)),
+            Some(float) => repeat_n(float, 1),
+            None => repeat_n(ValueType::I32, word_count(scalar)),
         }
     }
 
@@ -243,7 +244,7 @@ impl Builder<'_> {
         for &part in parts {
             let inst = self.inst(part);
             match (inst.ty, inst.node.op) {
-                (_, op::F32_FROM_BITS | op::F64_FROM_BITS) => words.extend_from_slice(inst.node.args()),
+                (_, op::F32_FROM_BITS | op::F64_FROM_BITS) => words.extend_from_slice_copy(inst.node.args()),
                 (ValueType::F32, _) => words.push(self.emit(op::F32_BITS, &[part])),
                 (ValueType::F64, _) => words.extend(self.emit_pair(op::F64_BITS, &[part])),
                 _ => words.push(part),
@@ -293,7 +294,7 @@ impl Builder<'_> {
 
     /// The bits of a scalar, or of a vector with a lane every `stride` bits, in `count` words.
     pub(super) fn pack(&self, value: &Typed, stride: u32, count: usize) -> Parts {
-        let mut packed: Parts = smallvec![self.constant(0); count];
+        let mut packed: Parts = repeat_n(self.constant(0), count).collect();
         let lane = self.types().lane(value.ty);
         for (index, words) in self.words(&value.parts).chunks(word_count(lane)).enumerate() {
             for (&word, low) in words.iter().zip((0..).step_by(WORD_BITS as usize)) {

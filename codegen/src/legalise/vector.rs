@@ -30,11 +30,11 @@ impl Builder<'_> {
         let Some((lane, len)) = self.types().vector(first) else { return Typed { ty, parts: scalar(first, operands) } };
         let (mut parts, mut seconds) = (Parts::new(), Parts::new());
         for index in 0..len as usize {
-            let lanes: SmallVec<[Typed; 3]> = operands.iter().map(|operand| self.lane(operand, index)).collect();
+            let lanes: SmallVec<Typed, 3> = operands.iter().map(|operand| self.lane(operand, index)).collect();
             let both = scalar(lane, &lanes);
             let (own, second) = both.split_at(self.part_count(lane));
-            parts.extend_from_slice(own);
-            seconds.extend_from_slice(second);
+            parts.extend_from_slice_copy(own);
+            seconds.extend_from_slice_copy(second);
         }
         parts.extend(seconds);
         Typed { ty, parts }

@@ -145,7 +145,7 @@ pub struct Edge {
     /// Where it leads.
     pub target: Block,
     /// One value for each parameter of the target.
-    pub args: SmallVec<[Value; 4]>,
+    pub args: SmallVec<Value, 4>,
     /// How often it is taken beside the block's other edges; 0 on all of them where the input does not say.
     pub weight: u32,
 }
@@ -154,13 +154,13 @@ pub struct Edge {
 #[derive(Clone, Debug, Default)]
 pub struct BlockData {
     /// Opaque values that the incoming edges give.
-    pub params: SmallVec<[Value; 4]>,
+    pub params: SmallVec<Value, 4>,
     /// In order. A site's results are opaque values that are listed in the site only.
     pub insts: Vec<Value>,
     /// How it ends.
     pub exit: Exit,
     /// Its successors, as `exit` says.
-    pub edges: SmallVec<[Edge; 2]>,
+    pub edges: SmallVec<Edge, 2>,
     /// It calls a `cold` function or handles an exception.
     pub cold: bool,
 }

@@ -62,7 +62,7 @@ pub enum EmbeddedKind {
 #[derive(Clone, Debug)]
 pub enum AssemblyOperand {
     /// One register for each part of a value.
-    Registers(SmallVec<[Held; 2]>),
+    Registers(SmallVec<Held, 2>),
     /// Memory at the address in a register.
     Memory(Held),
     /// A number.

@@ -73,7 +73,7 @@ pub struct Edge {
     /// The share of the block's runs that take it.
     pub probability: f32,
     /// One register for each parameter of the target, or [`Reg::NONE`] where any value will do.
-    pub args: SmallVec<[Reg; 4]>,
+    pub args: SmallVec<Reg, 4>,
 }
 
 impl Edge {
@@ -87,13 +87,13 @@ impl Edge {
 #[derive(Clone, Debug, Default)]
 pub struct BlockData {
     /// Virtual registers that the incoming edges give.
-    pub params: SmallVec<[Reg; 4]>,
+    pub params: SmallVec<Reg, 4>,
     /// In order.
     pub insts: Vec<Inst>,
     /// How it ends.
     pub exit: Exit,
     /// Its successors, as `exit` says.
-    pub edges: SmallVec<[Edge; 2]>,
+    pub edges: SmallVec<Edge, 2>,
     /// How often it is expected to run for each run of the entry.
     pub frequency: f32,
 }

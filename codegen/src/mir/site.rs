@@ -69,7 +69,7 @@ pub struct Site<V> {
     /// What it is.
     pub kind: SiteKind,
     /// What it reads and writes.
-    pub operands: SmallVec<[SiteOperand<V>; 4]>,
+    pub operands: SmallVec<SiteOperand<V>, 4>,
     /// The registers that do not survive it, those of a following `receive` included. The flags never do.
     pub clobbers: RegSet,
 }

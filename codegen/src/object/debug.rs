@@ -104,7 +104,7 @@ impl Object<'_> {
                 DebugTarget::Code(function) => write!(out, "\t.long\t{}", CodeLabel(function))?,
                 DebugTarget::Global(global, special) => {
                     let entry = &self.symbols.entries[self.symbols.global(global)];
-                    write!(out, "\t.long\t{}{}", name(entry), special.map_or("", |(_, specifier)| specifier))?;
+                    write!(out, "\t.long\t{}{}", name(entry), special.map_or_default(|(_, specifier)| specifier))?;
                 }
             }
             if relocation.addend == 0 { writeln!(out)? } else { writeln!(out, "{:+}", relocation.addend)? }

@@ -131,6 +131,6 @@ impl Object<'_> {
     /// The symbol that names a group.
     fn signature(&self, comdat: ComdatId) -> &str {
         let name = &self.module.comdats[comdat].name;
-        name.strip_prefix('\u{1}').unwrap_or(name)
+        name.trim_prefix('\u{1}')
     }
 }

@@ -142,7 +142,7 @@ impl Placer<'_, '_> {
     fn assembled_symbols(&mut self, functions: &mut [CompiledFunction]) -> Result<()> {
         for unit in &self.units {
             let function = unit.function.map(|(index, _)| &mut functions[index]);
-            let of_module = self.module.asm.first().map(|&(_, pos)| pos).unwrap_or_default();
+            let of_module = self.module.asm.first().map_or_default(|&(_, pos)| pos);
             let pos = function.as_ref().map_or(of_module, |function| self.module.globals[function.global].pos);
             let ids = self.symbols.declare(unit).map_err(|error| error.or_at(pos))?;
             if let Some(function) = function {

@@ -9,7 +9,7 @@ use crate::lir::{Function, Value, op};
 const MAX_TERMS: usize = 3;
 
 /// The part of a sum that is not constant: values with their factors, in order and none with factor 0.
-pub(super) type Terms = SmallVec<[(Value, u32); 3]>;
+pub(super) type Terms = SmallVec<(Value, u32), 3>;
 
 /// A sum.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -24,7 +24,7 @@ impl Affine {
     pub fn scaled(mut self, factor: u32) -> Affine {
         self.counter =
             self.counter.map(|(value, own)| (value, own.wrapping_mul(factor))).filter(|counter| counter.1 != 0);
-        self.terms.retain(|term| {
+        self.terms.retain_mut(|term| {
             term.1 = term.1.wrapping_mul(factor);
             term.1 != 0
         });
@@ -67,7 +67,7 @@ impl Sums<'_> {
             Some(offset) => Some(Affine { offset, ..Affine::default() }),
             None if value == Value::UNDEFINED => None,
             None if (self.is_inside)(value) => self.known.get(&value).cloned(),
-            None => Some(Affine { terms: smallvec::smallvec![(value, 1)], ..Affine::default() }),
+            None => Some(Affine { terms: [(value, 1)].into(), ..Affine::default() }),
         }
     }
 
@@ -76,7 +76,7 @@ impl Sums<'_> {
         let node = &function.insts[value].node;
         if matches!(node.op, op::SYMBOL | op::FRAME) {
             let first = *self.addresses.entry((node.op, node.imm)).or_insert(value);
-            self.known.insert(value, Affine { terms: smallvec::smallvec![(first, 1)], ..Affine::default() });
+            self.known.insert(value, Affine { terms: [(first, 1)].into(), ..Affine::default() });
             return true;
         }
         if !matches!(node.op, op::ADD | op::SUB | op::SHL | op::MUL) {

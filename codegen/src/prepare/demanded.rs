@@ -62,7 +62,7 @@ fn drop_parameters(function: &mut Function, demanded: &Table<Value, u32>) {
         }
     }
     for block in function.blocks.iter_mut() {
-        block.params.retain(|&mut param| demanded[param] != 0);
+        block.params.retain(|&param| demanded[param] != 0);
     }
 }
 

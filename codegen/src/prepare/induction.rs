@@ -31,7 +31,7 @@ struct Access {
 /// Accesses whose addresses differ by small constants; `address` is that of the first.
 struct Family {
     address: Affine,
-    accesses: SmallVec<[Access; 4]>,
+    accesses: SmallVec<Access, 4>,
 }
 
 /// A parameter of the header that grows by a constant in each round.
@@ -152,7 +152,7 @@ fn find_counters(
             };
             match families.iter_mut().take(MAX_POINTERS + 1).find(is_near) {
                 Some(family) => family.accesses.push(access),
-                None => families.push(Family { address, accesses: smallvec::smallvec![access] }),
+                None => families.push(Family { address, accesses: [access].into() }),
             }
         } else if node.op == op::ICMP && node.imm <= IntTest::Ne as u32 && block == shape.latch.0 {
             let sides = sums.of(function, node.args[0]).zip(sums.of(function, node.args[1]));
@@ -299,7 +299,7 @@ impl Rewriter<'_> {
     /// What `sum` is in the first round.
     fn first_value(&mut self, counter: &Counter, sum: &Affine) -> Value {
         let preheader = self.preheader();
-        let mut terms: SmallVec<[(Value, u32); 4]> = sum.terms.iter().copied().collect();
+        let mut terms: SmallVec<(Value, u32), 4> = sum.terms.iter().copied().collect();
         let (factor, mut offset) = (sum.counter.map_or(0, |own| own.1), sum.offset);
         match self.function.constant(counter.start) {
             Some(start) => offset = offset.wrapping_add(start.wrapping_mul(factor)),

@@ -14,9 +14,9 @@ const MAX_PARTS: usize = 16;
 
 /// A narrow access, and how far to the left its bits lie in the number.
 type Part = (Transfer, u32);
-type Parts = SmallVec<[Part; 4]>;
+type Parts = SmallVec<Part, 4>;
 /// Other values, with their shifts.
-type Terms = SmallVec<[(Value, u32); 4]>;
+type Terms = SmallVec<(Value, u32), 4>;
 
 struct Widener<'a> {
     function: &'a mut Function,
@@ -46,7 +46,7 @@ pub(super) fn widen(function: &mut Function, machine: &Machine) -> bool {
             let operator = widener.function.insts[value].node.op;
             let properties = machine.tables.node(operator).properties;
             if properties == Properties::PURE {
-                sums.extend(Some(value).filter(|_| narrow_loads > 1 && matches!(operator, op::OR | op::ADD)));
+                sums.extend((narrow_loads > 1 && matches!(operator, op::OR | op::ADD)).then_some(value));
                 continue;
             }
             let is_narrow = matches!(operator, op::LOAD8U | op::STORE8 | op::STORE16);
@@ -98,10 +98,10 @@ impl Widener<'_> {
     }
 
     /// Splits a sum into its loaded bytes and its other terms, all with their shifts. It must not mix `or` and `add`.
-    fn terms(&self, sum: Value, inner: &mut SmallVec<[Value; 8]>) -> Option<(Parts, Terms)> {
+    fn terms(&self, sum: Value, inner: &mut SmallVec<Value, 8>) -> Option<(Parts, Terms)> {
         let (function, operator) = (&*self.function, self.function.insts[sum].node.op);
         let (mut parts, mut others) = (SmallVec::new(), SmallVec::new());
-        let mut work: SmallVec<[(Value, u32); 8]> = smallvec::smallvec![(sum, 0)];
+        let mut work: SmallVec<(Value, u32), 8> = [(sum, 0)].into();
         while let Some((value, shift)) = work.pop() {
             let node = &function.insts[value].node;
             if inner.len() > MAX_PARTS {
@@ -220,7 +220,7 @@ impl Widener<'_> {
     fn join_run(&mut self, run: &[Transfer], last: Value) -> bool {
         let (first, bytes) = (run[0], run[0].bytes * run.len() as u32);
         let (source, _) = self.source(&first);
-        let parts: Option<SmallVec<[Part; 4]>> = run
+        let parts: Option<SmallVec<Part, 4>> = run
             .iter()
             .map(|store| Some(self.source(store)).filter(|own| own.0 == source).map(|own| (*store, own.1)))
             .collect();

@@ -19,9 +19,10 @@ fn is_param_hint(word: &str) -> bool {
 fn is_function_hint(word: &str) -> bool {
     matches!(word,
         "allockind" | "allocsize" | "alwaysinline" | "argmemonly" | "convergent" | "coro_elide_safe"
-        | "coro_only_destroy_when_complete" | "disable_sanitizer_instrumentation" | "inaccessiblemem_or_argmemonly"
-        | "inaccessiblememonly" | "inlinehint" | "jumptable" | "mustprogress" | "nocallback" | "nocf_check"
-        | "nocreateundeforpoison" | "nodivergencesource" | "nofree" | "noprofile" | "noredzone" | "nosanitize_bounds"
+        | "coro_only_destroy_when_complete" | "denormal_fpenv" | "disable_sanitizer_instrumentation" | "flatten"
+        | "inaccessiblemem_or_argmemonly" | "inaccessiblememonly" | "inlinehint" | "jumptable" | "mustprogress"
+        | "nocallback" | "nocf_check" | "nocreateundeforpoison" | "nodivergencesource" | "nofree" | "noipa"
+        | "noprofile" | "noredzone" | "nosanitize_bounds"
         | "nosanitize_coverage" | "nosync" | "null_pointer_is_valid" | "optdebug" | "optforfuzzing"
         | "presplitcoroutine" | "sanitize_address" | "sanitize_alloc_token" | "sanitize_hwaddress" | "sanitize_memory"
         | "sanitize_numerical_stability" | "sanitize_realtime" | "sanitize_realtime_blocking" | "sanitize_thread"

@@ -35,7 +35,7 @@ impl Parser<'_, '_> {
     }
 
     fn rarer_constant(&mut self, ty: Type) -> Result<Operand> {
-        if ty.is_float() && matches!(self.text.peek(), b'0'..=b'9' | b'-' | b'+') {
+        if ty.is_float() && matches!(self.text.rest(), [b'0'..=b'9' | b'-' | b'+', ..] | [b'f', b'0', ..]) {
             return self.float(ty);
         }
         if matches!(self.text.peek(), b'[' | b'{' | b'<') {

@@ -82,7 +82,8 @@ impl<'src> Parser<'_, 'src> {
         self.text.expect(open)?;
         self.list(close, |parser| {
             let mut ahead = parser.text;
-            let name = Some(ahead.word()).filter(|_| ahead.eat(b':'));
+            let word = ahead.word();
+            let name = ahead.eat(b':').then_some(word);
             if name.is_some() {
                 parser.text = ahead;
             }

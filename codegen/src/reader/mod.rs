@@ -9,6 +9,7 @@ mod call;
 mod condition;
 mod constant;
 mod data;
+mod float;
 mod global;
 mod instruction;
 mod location;

@@ -12,8 +12,8 @@ use super::{Parser, types};
 use crate::entity::Entity;
 use crate::error::{Error, Result, SourcePos};
 use crate::ir::{
-    Alias, AttributeSet, AttributeSetId, Comdat, ComdatSelection, GlobalId, GlobalKind, MetadataValue, Module, Span,
-    Type, Types,
+    Alias, AsmTarget, AttributeSet, AttributeSetId, Comdat, ComdatSelection, GlobalId, GlobalKind, MetadataValue,
+    Module, Span, Type, Types,
 };
 
 const ENTITY: &str = "a global, a function, a type, attributes or metadata";
@@ -181,16 +181,39 @@ impl<'src> Outline<'src> {
                 self.text.expect(b'=')?;
                 self.module.source_filename = Some(self.text.string()?);
             }
-            "module" => {
-                self.text.expect_word("asm")?;
-                let pos = self.text.pos();
-                self.module.asm.push((self.text.string()?, pos));
-            }
+            "module" => self.module_assembly(start)?,
             // The summary of a module for link-time optimisation.
             "" if self.text.peek() == b'^' => self.text.advance(self.text.line_len()),
             _ => return Ok(false),
         }
         Ok(true)
+    }
+
+    fn module_assembly(&mut self, start: Scanner<'src>) -> Result<()> {
+        self.text.expect_word("asm")?;
+        let mut target = AsmTarget::default();
+        let mut has_more = self.text.eat(b'(');
+        while has_more {
+            let property = self.text.expect_keyword("`target_cpu` or `target_features`", |word| match word {
+                "target_cpu" => Some(&mut target.cpu),
+                "target_features" => Some(&mut target.features),
+                _ => None,
+            })?;
+            self.text.expect(b':')?;
+            *property = Some(self.text.string()?);
+            has_more = self.text.eat(b',') || self.text.expect(b')').map(|()| false)?;
+        }
+        if !self.module.asm.is_empty() && target != self.module.asm_target {
+            return Err(start.error("all of a module's assembly must name the same core and features"));
+        }
+        self.module.asm_target = target;
+        loop {
+            let pos = self.text.pos();
+            self.module.asm.push((self.text.string()?, pos));
+            if self.text.peek() != b'"' {
+                return Ok(());
+            }
+        }
     }
 
     fn function(&mut self, start: Scanner<'src>, has_body: bool) -> Result<()> {

@@ -6,7 +6,7 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use memchr::{memchr, memchr2, memchr3, memrchr3};
+use memchr::{memchr, memchr2, memchr3, memmem, memrchr3};
 
 use crate::error::{Error, Result, SourcePos};
 
@@ -33,6 +33,14 @@ const IS_WORD_BYTE: [bool; 256] = {
     while byte.is_ascii() {
         table[byte as usize] = byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$' | b'-');
         byte += 1;
+    }
+    table
+};
+
+const MAY_START_SPACE: [bool; 256] = {
+    let (mut table, mut rest) = ([false; 256], b" \n\t\r;/".as_slice());
+    while let [byte, others @ ..] = rest {
+        (table[*byte as usize], rest) = (true, others);
     }
     table
 };
@@ -85,7 +93,7 @@ impl<'src> Scanner<'src> {
     pub fn advance(&mut self, len: usize) {
         self.at += len;
         self.at += usize::from(self.peek() == b' ');
-        if self.peek() <= b' ' || self.peek() == b';' {
+        if MAY_START_SPACE[self.peek() as usize] {
             self.at = behind_space(self.text.as_bytes(), self.at);
         }
     }
@@ -246,18 +254,28 @@ impl<'src> Scanner<'src> {
     /// Moves to the next `first` or `second` that is in no string or comment, and says whether there is one.
     pub fn seek(&mut self, first: u8, second: u8) -> Result<bool> {
         while let Some(distance) = memchr3(first, second, b'"', self.rest()) {
-            let before = &self.rest()[..distance];
-            let in_comment = memrchr3(b'\n', b'\r', b';', before).is_some_and(|index| before[index] == b';');
-            self.at += distance;
-            if in_comment {
-                self.at += self.line_len();
-            } else if self.peek() == b'"' {
-                self.raw_string()?;
-            } else {
-                return Ok(true);
+            let found = self.at + distance;
+            while self.at <= found {
+                let before = &self.text.as_bytes()[self.at..found];
+                let before = &before[..memchr(b'/', before).unwrap_or(before.len())];
+                let in_comment = memrchr3(b'\n', b'\r', b';', before).is_some_and(|index| before[index] == b';');
+                self.at += before.len();
+                match self.peek() {
+                    _ if in_comment => self.at += self.line_len(),
+                    b'"' => drop(self.raw_string()?),
+                    b'/' => self.skip_block_comment()?,
+                    _ => return Ok(true),
+                }
             }
         }
         Ok(false)
+    }
+
+    fn skip_block_comment(&mut self) -> Result<()> {
+        self.advance(
+            block_comment_len(self.rest()).ok_or_else(|| self.error("a `/` must start a comment that `*/` ends"))?,
+        );
+        Ok(())
     }
 
     /// Moves on to `pos`, and says whether that lies outside strings and comments.
@@ -265,11 +283,12 @@ impl<'src> Scanner<'src> {
         let goal = pos.0 as usize;
         while self.at < goal {
             let before = &self.text.as_bytes()[self.at..goal];
-            self.at += memchr2(b'"', b';', before).unwrap_or(before.len());
-            if self.peek() == b'"' {
-                self.raw_string()?;
+            self.at += memchr3(b'"', b';', b'/', before).unwrap_or(before.len());
+            match self.peek() {
+                b'"' => drop(self.raw_string()?),
+                b'/' => self.skip_block_comment()?,
+                _ => self.advance(0),
             }
-            self.advance(0);
         }
         Ok(self.at == goal)
     }
@@ -316,6 +335,12 @@ fn line_len(text: &[u8]) -> usize {
     memchr2(b'\n', b'\r', text).unwrap_or(text.len())
 }
 
+/// The bytes of the `/* */` that `text` starts with.
+#[cold]
+fn block_comment_len(text: &[u8]) -> Option<usize> {
+    Some(memmem::find(text.strip_prefix(b"/*")?, b"*/")? + "/**/".len())
+}
+
 /// Where the space and the comments from `at` on end.
 #[inline(never)]
 fn behind_space(text: &[u8], mut at: usize) -> usize {
@@ -328,6 +353,7 @@ fn behind_space(text: &[u8], mut at: usize) -> usize {
             Some(b' ') if text[at..].starts_with(BLANKS) => at += BLANKS.len(),
             Some(b' ' | b'\n' | b'\t' | b'\r') => at += 1,
             Some(b';') => at += line_len(&text[at..]),
+            Some(b'/') if let Some(len) = block_comment_len(&text[at..]) => at += len,
             _ => return at,
         }
     }

@@ -9,7 +9,7 @@ use crate::ir::{Align, Compound, DataLayout, Type};
 /// The parameter list of a function type.
 #[derive(Default)]
 pub(super) struct Signature {
-    pub params: SmallVec<[Type; 8]>,
+    pub params: SmallVec<Type, 8>,
     pub variadic: bool,
 }
 

@@ -48,7 +48,7 @@ pub(super) struct Allocation<'a> {
 }
 
 /// Each register's cost for one bundle, in the order of preference.
-type Prices = SmallVec<[(PhysReg, f32); 16]>;
+type Prices = SmallVec<(PhysReg, f32), 16>;
 
 pub(super) fn assign<'a>(code: &'a Code, bundles: Bundles, context: &'a Context<'a>) -> Allocation<'a> {
     let mut allocation = Allocation {
@@ -212,7 +212,7 @@ impl Allocation<'_> {
         let (bids, length) = (self.prices(id, bundle.allowed), bundle.length);
         let Some(&(first, price)) = bids.first() else { return false };
         let common = self.cost(id, Some(first)) - price;
-        let mut offers: SmallVec<[_; 8]> = SmallVec::new();
+        let mut offers: SmallVec<_, 8> = SmallVec::new();
         for &(register, price) in bids.iter().filter(|bid| bid.1 + common < now - NEGLIGIBLE) {
             *budget = budget.saturating_sub(length.into());
             let gain = now - price - common;
@@ -229,8 +229,8 @@ impl Allocation<'_> {
     }
 
     /// The bundles that hold `register` while `id` lives, with a guess at what they would lose.
-    fn displaced(&mut self, id: BundleId, register: PhysReg, gain: f32) -> Option<(SmallVec<[BundleId; 4]>, f32)> {
-        let (mut displaced, units) = (SmallVec::<[BundleId; 4]>::new(), self.context.units(register));
+    fn displaced(&mut self, id: BundleId, register: PhysReg, gain: f32) -> Option<(SmallVec<BundleId, 4>, f32)> {
+        let (mut displaced, units) = (SmallVec::<BundleId, 4>::new(), self.context.units(register));
         let is_few = self.bundles.all[id].ranges.iter().all(|range| {
             self.occupancy.all_owners(range.start, range.end, units, |owner| {
                 if owner != id && !displaced.contains(&owner) {
@@ -263,7 +263,7 @@ impl Allocation<'_> {
         let used = self.used;
         // A bundle's partners count as apart while it has no register, so the steps below add up to the true change.
         let mut change = 0.0f64;
-        let mut before: SmallVec<[(BundleId, Option<PhysReg>); 5]> = SmallVec::new();
+        let mut before: SmallVec<(BundleId, Option<PhysReg>), 5> = SmallVec::new();
         for &bundle in displaced.iter().chain([&id]) {
             change -= f64::from(self.cost(bundle, self.registers[bundle]));
             before.push((bundle, self.withdraw(bundle)));

@@ -30,7 +30,7 @@ pub(super) const UNSPILLABLE: f32 = 1e20;
 #[derive(Clone, Debug)]
 pub(super) struct Bundle {
     pub ranges: Ranges,
-    pub values: SmallVec<[Value; 4]>,
+    pub values: SmallVec<Value, 4>,
     pub ty: ValueType,
     /// The registers that all its mentions allow and nothing clobbers while it lives.
     pub allowed: RegSet,
@@ -38,7 +38,7 @@ pub(super) struct Bundle {
     pub cheap: RegSet,
     pub cost_if_dear: f32,
     /// Fixed registers that it moves to or from, with the cost of those moves.
-    pub wishes: SmallVec<[(PhysReg, f32); 2]>,
+    pub wishes: SmallVec<(PhysReg, f32), 2>,
     /// All the units of `wishes`.
     pub wished: RegSet,
     /// What it costs to have no register, beyond having the best one.
@@ -125,7 +125,7 @@ impl Bundles {
         for range in other.ranges {
             bundle.ranges.insert(bundle.ranges.partition_point(|own| own.start < range.start), range);
         }
-        bundle.values.extend_from_slice(&other.values);
+        bundle.values.extend_from_slice_copy(&other.values);
         other.wishes.into_iter().for_each(|(register, cost)| bundle.wish(register, cost));
         bundle.wished |= other.wished;
         bundle.allowed &= other.allowed;
@@ -171,7 +171,7 @@ impl Bundle {
         let slot_bytes = if ty == ValueType::I32 { 2.0 } else { 4.0 };
         let mut bundle = Bundle {
             length: ranges.iter().map(|range| range.end - range.start).sum(),
-            values: smallvec::smallvec![value],
+            values: [value].into(),
             ty,
             allowed: code.clobbers.spared_in(&ranges, context.bank(ty).1),
             cheap: RegSet::ALL,

@@ -111,7 +111,7 @@ pub(super) fn forms(
         0 => reserved_forms,
         forms => forms,
     };
-    let general = &info.forms[constraining.checked_ilog2().unwrap_or(0) as usize];
+    let general = &info.forms[constraining.highest_one().unwrap_or(0) as usize];
     let smaller = members(if is_reserved { reserved_forms } else { constraining }).map(|index| &info.forms[index]);
     let smaller = smaller.filter(|form| form.bytes < general.bytes);
     let best = smaller.clone().max_by_key(|form| Reverse((form.bytes, form.tie.is_some())));

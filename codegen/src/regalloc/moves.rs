@@ -46,7 +46,7 @@ pub(super) fn order(moves: &mut Vec<Move>, mut busy: RegSet, context: &Context<'
     }
     moves.retain(|step| step.to != step.from);
     // What goes to a register too is stored from there afterwards.
-    let mut afterwards: SmallVec<[Move; 2]> = SmallVec::new();
+    let mut afterwards: SmallVec<Move, 2> = SmallVec::new();
     for at in (0..moves.len().min(MAX_SHARED)).rev() {
         let Move { to, from, ty } = moves[at];
         let is_register = |location: Location| matches!(location, Location::Register(_));
@@ -106,7 +106,7 @@ fn emit(step: Move, busy: RegSet, context: &Context<'_>, sink: &mut impl Sink) {
         return sink.step(step);
     }
     let Move { to, from, ty } = step;
-    let mut steps: SmallVec<[(Location, Location); 4]> = SmallVec::new();
+    let mut steps: SmallVec<(Location, Location), 4> = SmallVec::new();
     if let Some(through) = spare_register(ty, busy, context, sink).map(Location::Register) {
         steps.extend([(through, from), (to, through)]);
     } else {

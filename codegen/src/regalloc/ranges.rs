@@ -20,7 +20,7 @@ pub(super) struct Range {
 }
 
 /// Disjoint ranges in order.
-pub(super) type Ranges = SmallVec<[Range; 2]>;
+pub(super) type Ranges = SmallVec<Range, 2>;
 
 const WORD: usize = u64::BITS as usize;
 
@@ -34,7 +34,7 @@ pub(super) fn find(code: &Code, function: &Function) -> Table<Value, Ranges> {
             None => mentions.first().filter(|first| first.is_write).map(|write| write.at),
             Some(_) => start_of_constant(code, function, mentions),
         };
-        start.map_or_else(Ranges::new, |start| walk.ranges(value, start, mentions))
+        start.map_or_default(|start| walk.ranges(value, start, mentions))
     });
     ranges.collect()
 }
@@ -76,7 +76,7 @@ impl Walk<'_> {
         let reads = || mentions.iter().filter(|mention| !mention.is_write && code.counts(mention));
         if mentions.last().is_some_and(|last| last.block == home) {
             let end = reads().map(Mention::end).max().unwrap_or(start + 1);
-            return smallvec::smallvec![Range { start, end, value }];
+            return [Range { start, end, value }].into();
         }
         let first = code.extents[home].position as usize;
         self.live[first / WORD] = 1 << (first % WORD);

@@ -27,7 +27,7 @@ struct Rewriter<'a> {
     slots: Table<BundleId, Slot>,
     ties: &'a [(Point, Ties)],
     /// What the instruction that ends a block wrote, which can only be stored on the edges.
-    late_stores: rustc_hash::FxHashMap<Block, SmallVec<[Value; 2]>>,
+    late_stores: rustc_hash::FxHashMap<Block, SmallVec<Value, 2>>,
     /// Where the output's current group of instructions with live flags starts, once it has.
     flags_start: usize,
     moves: Vec<Move>,
@@ -241,7 +241,8 @@ impl Rewriter<'_> {
         self.out.note(|| Event::Edge(source, index));
         self.edge(function, source, index, true);
         if !self.out.insts.is_empty() {
-            crate::late::insert_on_edge(function, (source, index), self.out.insts.drain(..).collect());
+            crate::late::insert_on_edge(function, (source, index), self.out.insts.clone());
+            self.out.insts.clear();
         }
     }
 
@@ -283,7 +284,7 @@ impl Rewriter<'_> {
         mut original: Inst,
         info: &InstInfo,
         at: Point,
-    ) -> SmallVec<[Value; 2]> {
+    ) -> SmallVec<Value, 2> {
         let mut written = SmallVec::new();
         self.out.origin = original.origin;
         if original.opcode == Opcode::RECEIVE {
@@ -302,7 +303,7 @@ impl Rewriter<'_> {
             let Some(value) = value_of(inst.reg(index)) else { continue };
             let is_write = info.defs >> index & 1 != 0;
             inst.ops[index] = self.register(value, at + Point::from(is_write)).map_or(Reg::NONE, Reg::from).0;
-            written.extend(Some(value).filter(|_| is_write && self.is_stored[value]));
+            written.extend((is_write && self.is_stored[value]).then_some(value));
         }
         if let [(point, ties), rest @ ..] = self.ties
             && *point == at
@@ -366,7 +367,7 @@ impl Rewriter<'_> {
     }
 
     /// Allocates a site's operands, and adds the moves to and from its fixed registers.
-    fn site(&mut self, site: &mut Site<Reg>, at: Point, written: &mut SmallVec<[Value; 2]>) {
+    fn site(&mut self, site: &mut Site<Reg>, at: Point, written: &mut SmallVec<Value, 2>) {
         for index in 0..site.operands.len() {
             let SiteOperand { value: register, role, place } = site.operands[index];
             let value = value_of(register);
@@ -389,7 +390,7 @@ impl Rewriter<'_> {
                 (Role::Use, Place::Fixed(_) | Place::TiedTo(_)) => self.push_move(allocated, value, at),
                 (Role::Use, _) => {}
                 (_, Place::Fixed(_)) => self.receive(value, allocated, at + 1),
-                _ => written.extend(Some(value).filter(|_| self.is_stored[value])),
+                _ => written.extend(self.is_stored[value].then_some(value)),
             }
         }
     }

@@ -69,7 +69,7 @@ fn needs(allocation: &Allocation<'_>, id: BundleId, function: &Function) -> Vec<
 }
 
 /// The registers that a piece could have: those of the allocation order, or else any that its instruction names.
-fn candidates(allocation: &Allocation<'_>, piece: &Piece) -> smallvec::SmallVec<[(PhysReg, RegSet); 16]> {
+fn candidates(allocation: &Allocation<'_>, piece: &Piece) -> smallvec::SmallVec<(PhysReg, RegSet), 16> {
     let (context, ty) = (allocation.context, allocation.code.types[piece.value]);
     let allowed = allocation.code.clobbers.spared(piece.start, piece.end, piece.allowed);
     if context.bank(ty).1.meets(piece.allowed) {

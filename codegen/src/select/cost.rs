@@ -123,7 +123,7 @@ fn size(machine: &Machine, step: &Step, offer: &Offer) -> Option<u32> {
         if in_frame || names_register { machine.available(step.opcode) } else { machine.selectable(step.opcode) };
     // The frame pass reaches any offset, and most are near.
     let forms = if in_frame { possible } else { possible & (machine.tables.fits)(step.opcode, &operands, None) };
-    let general = &info.forms[forms.checked_ilog2()? as usize];
+    let general = &info.forms[forms.highest_one()? as usize];
     let expected = |form: &Form| {
         let guard = if step.condition.is_some() && !form.encodes_condition { GUARD } else { 0 };
         let restricted = if form.bytes < general.bytes { FEW_REGISTERS } else { 0 };

@@ -254,7 +254,7 @@ impl<'a> Emitter<'a, '_> {
         let machine = self.extractor.machine;
         let rule = machine.tables.rule(cover.offer.rule);
         let inputs = self.input_registers(cover, rule.steps);
-        let mut written: SmallVec<[usize; 4]> = SmallVec::new();
+        let mut written: SmallVec<usize, 4> = SmallVec::new();
         let operand = |this: &Self, written: &[usize], source: Source| match source {
             Source::Class(binding) => inputs[binding as usize].0,
             Source::Immediate(binding) => bindings[binding as usize],

@@ -277,7 +277,7 @@ impl<'m> Graph<'m> {
 
     /// Gives a new class its alternatives. The result is that class, or a better one to use in its place.
     fn rewrite(&mut self, class: Class) -> Class {
-        let mut members: SmallVec<[Class; MAX_MEMBERS]> = smallvec::smallvec![class];
+        let mut members: SmallVec<Class, MAX_MEMBERS> = [class].into();
         let mut matched = 0;
         while let Some(&member) = members.get(matched) {
             matched += 1;
@@ -293,7 +293,7 @@ impl<'m> Graph<'m> {
     }
 
     /// Makes `node` one of `members`, or fails with the class that replaces theirs.
-    fn admit(&mut self, node: ENode, members: &mut SmallVec<[Class; MAX_MEMBERS]>) -> Result<(), Class> {
+    fn admit(&mut self, node: ENode, members: &mut SmallVec<Class, MAX_MEMBERS>) -> Result<(), Class> {
         let class = members[0];
         let entry = match self.reduce(node) {
             Ok(entry) => entry,

@@ -52,8 +52,22 @@ fn numbers_of_every_length_read_alike_at_the_end_of_the_text_and_before_it() {
 }
 
 #[test]
+fn block_comments_hide_what_they_hold() {
+    let text = "/* define void @a() {\n */ @g = global /* \"; */ i8 7 /* ; */\n\
+        define i32 /* @b( */ @f() { ; a/b /*\n /* } \" ;\n } */ ret /**/ i32 1 /* { */ }";
+    let (module, bodies) = read_all(text.as_bytes()).unwrap();
+    assert!(module.globals.iter().map(|global| &*global.name).eq(["g", "f"]));
+    assert_eq!((bytes(initial_value(&module, "g")), bodies[0].insts.len()), (vec![7], 1));
+    for open in
+        ["/* @g = global i8 0", "define void @f() { /* ret void }", "@g = global i8 0 /*\n@h = global i8 0 ; */"]
+    {
+        assert!(read_all(open.as_bytes()).is_err(), "{open}");
+    }
+}
+
+#[test]
 fn literals_have_exact_bits() {
-    let cases: [(&str, u128); 12] = [
+    let cases: [(&str, u128); 25] = [
         ("i24 -2", 0xff_fffe),
         ("i100 -18446744073709551617", (1 << 100) - (1 << 64) - 1),
         ("i128 340282366920938463463374607431768211455", u128::MAX),
@@ -63,6 +77,20 @@ fn literals_have_exact_bits() {
         ("half 65504.0", 0x7bff),
         ("half 0xH3C01", 0x3c01),
         ("bfloat 2.0", 0x4000),
+        ("float 1.000000e-01", 0x3dcc_cccd),
+        ("half 9.997550e-02", 0x2e66),
+        ("fp128 1.000000e-01", 0x3ffb_9999_9999_9999_9999_9999_9999_999a),
+        // Rounding to a double first would make this a tie, and give 1.
+        ("float 1.00000005960464477539062500001", 0x3f80_0001),
+        ("double 4.940660e-324", 1),
+        ("float -0.000000e+00", 1 << 31),
+        ("float -0x1.8p1", 0xc040_0000),
+        ("float f0x38D1B717", 0x38d1_b717),
+        ("fp128 f0x3FFF0000000000000000000000000001", 0x3fff << 112 | 1),
+        ("half -inf", 0xfc00),
+        ("bfloat +qnan", 0x7fc0),
+        ("double -nan(0xAE98)", 0xfff8_0000_0000_ae98),
+        ("<2 x half> splat (half +snan(0x1))", 0x7c01_7c01),
         ("fp128 0xL00000000000000013FFF000000000000", 0x3fff << 112 | 1),
         ("<3 x i4> <i4 1, i4 undef, i4 -1>", 0xf01),
         ("<2 x i16> splat (i16 258)", 0x0102_0102),

@@ -35,7 +35,7 @@ impl legalise::Target for Rv32i {
     }
 
     fn assign_result(&self, builder: &Builder, _: CallingConvention, _: bool, ty: Type) -> Option<ResultRegisters> {
-        RESULTS.get(..builder.part_count(ty)).map(ResultRegisters::from_slice)
+        RESULTS.get(..builder.part_count(ty)).map(ResultRegisters::from)
     }
 
     fn call_clobbers(&self) -> RegSet {

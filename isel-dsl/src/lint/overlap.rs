@@ -158,10 +158,10 @@ impl<'m> Encoding<'m> {
             let members = |id: EnumId| model.enums[id].members.values().map(|member| member.0).collect::<Vec<u32>>();
             let singly = |values: Vec<u32>| values.into_iter().map(|value| vec![value]).collect();
             let mut groups = Vec::new();
-            for at in 0..record.operands.len() {
+            for (at, units) in form.registers.iter().enumerate() {
                 let Some((bank, _)) = record.register(at) else { continue };
                 let registers = model.banks[bank].registers.clone().map(|id| &model.registers[id]);
-                let allowed = registers.filter(|it| it.units & !form.registers[at] == 0).map(|it| it.number);
+                let allowed = registers.filter(|it| it.units & !units == 0).map(|it| it.number);
                 groups.push(group(&[at], singly(allowed.collect()), &[]));
             }
             if let Some((id, always)) = model.conditions {

@@ -284,7 +284,7 @@ impl Node {
 
 /// The name of the entry `index` of a table.
 pub fn name_of<T>(table: &Table<T>, index: usize) -> &str {
-    table.get_index(index).map_or("", |(name, _)| name)
+    table.get_index(index).map_or_default(|(name, _)| name.as_str())
 }
 
 impl Model {
@@ -308,7 +308,7 @@ impl Model {
             Definition::Derived(logic) => Some(logic),
             _ => None,
         };
-        let (order, _) = post_order(self.predicates.len(), &|id| logic(id).map_or(Vec::new(), Logic::mentioned));
+        let (order, _) = post_order(self.predicates.len(), &|id| logic(id).map_or_default(Logic::mentioned));
         order.into_iter().filter_map(|id| Some((id, logic(id)?))).collect()
     }
 }

@@ -149,7 +149,7 @@ impl Arguments {
             no_outliner: is_on("enable-machine-outliner"),
             verify: is_on("verify-machineinstrs"),
             print_after_all: is_on("print-after-all"),
-            explain: self.get::<String>("explain").map(|name| name.strip_prefix('@').unwrap_or(&name).to_owned()),
+            explain: self.get::<String>("explain").map(|name| name.trim_prefix('@').to_owned()),
             time_passes: is_on("time-passes"),
             threads: self.get("threads"),
             random_extraction: self.get("extract"),

@@ -25,7 +25,7 @@ pub fn side_by_side(results: &Results, name: &str) -> Result<String> {
         let width = left.iter().map(String::len).max().unwrap_or_default();
         text += &format!("{name} of {} on {}\n\n", program.name, results.setting);
         for row in 0..left.len().max(right.len()) {
-            let [left, right] = [&left, &right].map(|column| column.get(row).map_or("", String::as_str));
+            let [left, right] = [&left, &right].map(|column| column.get(row).map_or_default(String::as_str));
             text += format!("{left:width$}  |  {right}").trim_end();
             text.push('\n');
         }
