@@ -3,6 +3,7 @@
 //! A subtarget never changes. It is found by everything that can make two differ, so neither the order of functions nor
 //! a pass over the whole module can see a stale one.
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -92,20 +93,19 @@ impl Subtarget {
     /// The subtarget of a function with this key. The default key gives the one that the options alone describe.
     #[doc(hidden)]
     pub fn new(triple: Triple, key: SubtargetKey<'_>, options: &Options) -> Result<Subtarget> {
-        let core = match key.cpu.or(options.cpu.as_deref()).filter(|name| !matches!(*name, "" | "generic")) {
-            Some(name) => find_core(name)?,
-            None => triple.architecture.ok_or_else(|| {
-                Error::new("the triple names no architecture, which means one older than v6-M; name a core with -mcpu")
-            })?,
-        };
+        let named = key.cpu.or(options.cpu.as_deref()).filter(|name| !matches!(*name, "" | "generic"));
+        let named = named.map(find_core).transpose()?.or(triple.architecture);
         let mut predicates = Predicates::default();
-        turn_on(&mut predicates, core.features);
+        turn_on(&mut predicates, named.map_or_default(|core| core.features));
         predicates.set(predicate::IsThumb, triple.thumb || predicates.has(predicate::NoARM));
         predicates.set(predicate::SoftFloat, key.soft_float);
         let own = if key.features.is_empty() { &options.default_features } else { key.features };
         for item in own.split(',').chain(options.features.split(',')).filter(|item| !item.is_empty()) {
             apply_feature(&mut predicates, item)?;
         }
+        let core = named.or_else(|| nearest_architecture(&predicates)).ok_or_else(|| {
+            Error::new("the triple names no architecture, which means one older than v6-M; name a core with -mcpu")
+        })?;
         check_features(&predicates, core)?;
 
         let model = options.relocation_model;
@@ -203,6 +203,17 @@ fn turn_on(predicates: &mut Predicates, features: &[Predicate]) {
 }
 
 /// Applies one `+name` or `-name`. A name without a sign is turned on.
+/// The architecture that features alone describe best, as rustc's do for Linux. It only lends its name.
+fn nearest_architecture(predicates: &Predicates) -> Option<&'static Core> {
+    let distance = |architecture: &&Core| {
+        let held = architecture.features.iter().filter(|&&feature| predicates.has(feature)).count();
+        (architecture.features.len() - held, Reverse(held))
+    };
+    let profile =
+        [predicate::IsAClass, predicate::IsRClass, predicate::IsMClass].into_iter().find(|&it| predicates.has(it))?;
+    TABLES.architectures.iter().filter(|architecture| architecture.features.contains(&profile)).min_by_key(distance)
+}
+
 fn apply_feature(predicates: &mut Predicates, item: &str) -> Result<()> {
     let (on, name) = item.strip_prefix('-').map_or((true, item.trim_start_matches('+')), |name| (false, name));
     if let Some(feature) = TABLES.features.iter().find(|feature| feature.name == name) {
