@@ -202,7 +202,6 @@ fn turn_on(predicates: &mut Predicates, features: &[Predicate]) {
     features.iter().for_each(|&feature| predicates.set(feature, true));
 }
 
-/// Applies one `+name` or `-name`. A name without a sign is turned on.
 /// The architecture that features alone describe best, as rustc's do for Linux. It only lends its name.
 fn nearest_architecture(predicates: &Predicates) -> Option<&'static Core> {
     let distance = |architecture: &&Core| {
@@ -214,6 +213,7 @@ fn nearest_architecture(predicates: &Predicates) -> Option<&'static Core> {
     TABLES.architectures.iter().filter(|architecture| architecture.features.contains(&profile)).min_by_key(distance)
 }
 
+/// Applies one `+name` or `-name`. A name without a sign is turned on.
 fn apply_feature(predicates: &mut Predicates, item: &str) -> Result<()> {
     let (on, name) = item.strip_prefix('-').map_or((true, item.trim_start_matches('+')), |name| (false, name));
     if let Some(feature) = TABLES.features.iter().find(|feature| feature.name == name) {

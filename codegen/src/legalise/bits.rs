@@ -1,7 +1,5 @@
 //! The intrinsics on integers: bit counts, reversals, funnel shifts, extremes, overflow and saturation.
 
-use std::iter::repeat_n;
-
 use super::builder::mask;
 use super::{Builder, Parts, Typed, WORD_BITS, word_count};
 use crate::ir::{BinaryOp, InstFlags, Intrinsic, Type};
@@ -22,7 +20,7 @@ impl Builder<'_> {
             Abs if a.parts.len() == 1 => {
                 let word = self.signed_words(a)[0];
                 let magnitude = self.select(self.icmp(IntTest::Slt, word, 0), self.sub(0, word), word);
-                self.normalise(ty, repeat_n(magnitude, 1).collect())
+                self.normalise(ty, [magnitude].into())
             }
             Abs => self.negate_if(self.sign(a), a),
             Smax => self.extreme(IntTest::Sgt, a, b),
@@ -54,7 +52,7 @@ impl Builder<'_> {
     pub(super) fn extreme(&self, test: IntTest, a: &Typed, b: &Typed) -> Typed {
         if a.parts.len() == 1 && matches!(test, IntTest::Sgt | IntTest::Slt) {
             let (x, y) = (self.signed_words(a)[0], self.signed_words(b)[0]);
-            return self.normalise(a.ty, repeat_n(self.select(self.icmp(test, x, y), x, y), 1).collect());
+            return self.normalise(a.ty, [self.select(self.icmp(test, x, y), x, y)].into());
         }
         self.choose(self.int_compare(test, a, b), a, b)
     }

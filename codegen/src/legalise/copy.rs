@@ -1,7 +1,5 @@
 //! Copying and filling memory: a few loads and stores for a short constant length, and otherwise the library.
 
-use std::iter::repeat_n;
-
 use smallvec::SmallVec;
 
 use super::{Builder, Parts, Routine, Typed, WORD_BYTES};
@@ -127,7 +125,7 @@ impl Builder<'_> {
             self.repeat(&[self.constant(0)], |at| {
                 self.store_bytes(byte_at(at[0]), self.add(address, at[0]), 1, access.at(1));
                 let next = self.add(at[0], 1);
-                (self.icmp(IntTest::Ne, next, length), repeat_n(next, 1).collect())
+                (self.icmp(IntTest::Ne, next, length), [next].into())
             });
             Parts::new()
         });

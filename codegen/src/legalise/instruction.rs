@@ -1,7 +1,5 @@
 //! From each instruction to the code that translates it. Instructions on whole words take a short way.
 
-use std::iter::repeat_n;
-
 use super::{Builder, Parts, Typed, WORD_BITS};
 use crate::error::Result;
 use crate::ir::{self, BinaryOp, Inst, InstFlags, InstId, IntPredicate, Op, Operand, Type};
@@ -106,10 +104,10 @@ impl Builder<'_> {
             Op::FNeg => self.lanewise(inst.ty, &[typed(0)], |_, lanes| self.float_negate(&lanes[0]).parts),
             Op::Cast(operator) => self.cast(operator, &typed(0), inst.ty),
             Op::ICmp(predicate) => self.lanewise(inst.ty, &[typed(0), typed(1)], |_, lanes| {
-                repeat_n(self.int_compare(int_test(predicate), &lanes[0], &lanes[1]), 1).collect()
+                [self.int_compare(int_test(predicate), &lanes[0], &lanes[1])].into()
             }),
             Op::FCmp(predicate) => self.lanewise(inst.ty, &[typed(0), typed(1)], |_, lanes| {
-                repeat_n(self.float_compare(predicate, &lanes[0], &lanes[1]), 1).collect()
+                [self.float_compare(predicate, &lanes[0], &lanes[1])].into()
             }),
             Op::Select if inst.ty == Type::I1 => Typed::single(Type::I1, self.boolean_select(operands)),
             Op::Select if operands[0].ty == Type::I1 => self.choose(self.word(operands[0]), &typed(1), &typed(2)),
@@ -123,7 +121,7 @@ impl Builder<'_> {
                     let indices = lanes[1..].as_chunks().0.iter();
                     let indices =
                         indices.map(|[index, scale]| (self.resize(index, Type::I32, true).top(), scale.top()));
-                    repeat_n(self.element_address(lanes[0].top(), indices, offset), 1).collect()
+                    [self.element_address(lanes[0].top(), indices, offset)].into()
                 })
             }
             Op::Alloca { element, align } => Typed::pointer(self.alloca(element, align, operands[0])?),

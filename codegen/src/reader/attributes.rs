@@ -22,8 +22,8 @@ fn is_function_hint(word: &str) -> bool {
         | "coro_only_destroy_when_complete" | "denormal_fpenv" | "disable_sanitizer_instrumentation" | "flatten"
         | "inaccessiblemem_or_argmemonly" | "inaccessiblememonly" | "inlinehint" | "jumptable" | "mustprogress"
         | "nocallback" | "nocf_check" | "nocreateundeforpoison" | "nodivergencesource" | "nofree" | "noipa"
-        | "noprofile" | "noredzone" | "nosanitize_bounds"
-        | "nosanitize_coverage" | "nosync" | "null_pointer_is_valid" | "optdebug" | "optforfuzzing"
+        | "noprofile" | "noredzone" | "nosanitize_bounds" | "nosanitize_coverage" | "nosync" | "null_pointer_is_valid"
+        | "optdebug" | "optforfuzzing"
         | "presplitcoroutine" | "sanitize_address" | "sanitize_alloc_token" | "sanitize_hwaddress" | "sanitize_memory"
         | "sanitize_numerical_stability" | "sanitize_realtime" | "sanitize_realtime_blocking" | "sanitize_thread"
         | "sanitize_type" | "skipprofile" | "speculatable" | "vscale_range" | "writeonly")
